@@ -1,0 +1,1 @@
+"""Bulk work over frames. Importing the package itself loads no heavy library."""

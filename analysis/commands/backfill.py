@@ -1,0 +1,37 @@
+"""`backfill`"""
+
+from typing import Any
+
+import click
+
+from backlore.cli.options import json_option, pass_home, since_option, space_option, threshold_option
+from backlore.cli.output import print_record, progress_bar, say
+from backlore.errors import BackloreError
+from backlore.home import Home
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@space_option("Put these sessions in this space, and keep them there.")
+@threshold_option
+@since_option("Only files that changed from this time on.")
+@click.option("--user", metavar="NAME", help="Who ran the sessions, or a path pattern such as 'team/{}/'.")
+@click.option("--host", metavar="NAME", help="Where they ran, or a path pattern.")
+@click.option("--dry-run", is_flag=True, help="Read and score, but store nothing.")
+@click.option("--strict", is_flag=True, help="Exit 1 when any file fails.")
+@json_option
+@pass_home
+def backfill(home: Home, strict: bool, as_json: bool, **options: Any) -> None:
+    """Take in new and changed transcripts. With no PATH, those of every client on this machine."""
+    from analysis.backfill import Backfill, Request
+
+    request = Request(**options)
+    with progress_bar("Backfilling") as on_progress:
+        summary = Backfill(home, request).run(on_progress=on_progress)
+    for failure in summary.failures:
+        say(f"failed: {failure['path']}: {failure['reason']}")
+    print_record(summary.as_json(), as_json)
+    if request.paths and not summary.found_transcripts:
+        raise BackloreError("no readable transcript at the given paths")
+    if strict and summary.failed:
+        raise BackloreError(f"{summary.failed} of {summary.files} files failed")

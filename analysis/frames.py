@@ -1,0 +1,9 @@
+"""Query results as polars frames."""
+
+import polars as pl
+
+from backlore.store.warehouse import Connection
+
+
+def frame(db: Connection, query: str) -> pl.DataFrame:
+    return pl.DataFrame(db.execute(query).to_arrow_table())

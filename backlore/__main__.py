@@ -1,0 +1,16 @@
+"""The `backlore` command. Hooks and `inject-context` are dispatched before any library is imported."""
+
+import sys
+
+from backlore.cli.light import run_if_light
+
+
+def main() -> None:
+    if not run_if_light(sys.argv[1:]):
+        from backlore.cli.app import run
+
+        run()
+
+
+if __name__ == "__main__":
+    main()

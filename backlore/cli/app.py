@@ -1,0 +1,93 @@
+"""The registry of commands. Each is imported only when it is named."""
+
+import importlib
+import os
+import sys
+from typing import Any
+
+import click
+
+from backlore.cli.light import LIGHT_COMMANDS
+from backlore.cli.options import home_option
+from backlore.cli.output import say
+from backlore.errors import BackloreError
+
+COMMANDS = {
+    "backfill": "analysis.commands.backfill:backfill",
+    "process-session": "analysis.commands.process:process_session",
+    "recall": "backlore.commands.recall:recall",
+    "show": "backlore.commands.show:show",
+    "sql": "backlore.commands.sql:sql",
+    "status": "backlore.commands.status:status",
+}
+
+
+class _Registry(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(COMMANDS | LIGHT_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in LIGHT_COMMANDS:
+            return _from_table(cmd_name, importlib.import_module(LIGHT_COMMANDS[cmd_name]))
+        if cmd_name not in COMMANDS:
+            return None
+        module, name = COMMANDS[cmd_name].split(":")
+        command: click.Command = getattr(importlib.import_module(module), name)
+        return command
+
+
+@click.group(cls=_Registry, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="backlore")
+@home_option
+def app() -> None:
+    """Turn AI coding sessions and git history into a scored, searchable memory."""
+
+
+def run() -> None:
+    """Any fault that a user can meet ends as one line on stderr."""
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    try:
+        code = app.main(
+            [os.fsencode(word).decode(errors="replace") for word in sys.argv[1:]], "backlore", standalone_mode=False
+        )
+    except click.exceptions.NoArgsIsHelpError as error:
+        say(error.format_message())
+        code = 2
+    except click.ClickException as error:
+        code = _fail(error.format_message(), error.exit_code)
+    except click.Abort:
+        code = _fail("stopped", 130)
+    except Exception as error:
+        if not _is_expected(error):
+            raise
+        code = _fail(str(error), 1)
+    sys.exit(code)
+
+
+def _is_expected(error: Exception) -> bool:
+    duckdb = sys.modules.get("duckdb")
+    faults = (duckdb.OperationalError, duckdb.FatalException) if duckdb else ()
+    return isinstance(error, (BackloreError, OSError, *faults))
+
+
+def _fail(message: str, code: int) -> int:
+    say(f"backlore: {' '.join(message.split())}")
+    return code
+
+
+def _from_table(name: str, module: Any) -> click.Command:
+    from backlore.cli.options import pass_home
+
+    def run_module(**options: Any) -> None:
+        module.run(**options)
+
+    command: Any = pass_home(run_module)
+    types = {int: click.IntRange(0), float: click.FloatRange(0)}
+    for flag, (parameter, kind, text) in reversed(module.OPTIONS.items()):
+        if flag == "QUERY":
+            command = click.argument(parameter, nargs=-1)(command)
+        else:
+            typed: dict[str, Any] = {"is_flag": True} if kind is bool else {"type": types.get(kind, kind)}
+            command = click.option(flag, parameter, help=text, **typed)(command)
+    return click.command(name, help=module.run.__doc__)(command)

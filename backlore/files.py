@@ -1,0 +1,31 @@
+"""Small file helpers that are cheap enough to import in a hook."""
+
+import os
+
+
+def write_atomically(path: str, data: bytes, mode: int = 0o600) -> None:
+    """Readers see the old content or the new, never a part."""
+    partial = f"{path}.{os.getpid()}.partial"
+    try:
+        with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
+            file.write(data)
+        os.replace(partial, path)
+    finally:
+        if os.path.exists(partial):
+            os.unlink(partial)
+
+
+def read_text(path: str) -> str | None:
+    """The text of a regular file, or None when there is no such file."""
+    if not os.path.isfile(path):
+        return None
+    with open(path, encoding="utf-8", errors="replace") as file:
+        return file.read().removeprefix("\ufeff")
+
+
+def ancestors(folder: str) -> list[str]:
+    """The folder, then each one above it."""
+    chain = [folder]
+    while (parent := os.path.dirname(chain[-1])) and parent != chain[-1]:
+        chain.append(parent)
+    return chain

@@ -1,0 +1,65 @@
+"""Keeps a hook from ever holding up or failing a prompt."""
+
+from __future__ import annotations
+
+import _thread
+import json
+import os
+import sys
+
+from backlore.errors import BackloreError
+from backlore.home import Home
+from backlore.logs import HOOK_ERRORS, log
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, NoReturn
+
+MAX_PAYLOAD_BYTES = 32 << 20
+
+
+def guarded(home: Home, name: str, fault: str | None, work: Callable[[], None]) -> NoReturn:
+    """Do the work unless the arguments had a fault, log whatever goes wrong, and exit 0."""
+    try:
+        if fault:
+            raise BackloreError(fault)
+        work()
+        sys.stdout.flush()
+    except BaseException as error:
+        log(home, HOOK_ERRORS, f"{name}: {type(error).__name__}: {error}")
+    finally:
+        os._exit(0)
+
+
+def within(seconds: float, work: Callable[[], Any]) -> Any:
+    """The work's result, or TimeoutError. The work runs in a thread, so even a blocked system call is cut short."""
+    done = _thread.allocate_lock()
+    outcome: list[tuple[Any, BaseException | None]] = []
+
+    def attempt() -> None:
+        try:
+            outcome.append((work(), None))
+        except BaseException as error:
+            outcome.append((None, error))
+        done.release()
+
+    done.acquire()
+    _thread.start_new_thread(attempt, ())
+    if not done.acquire(timeout=seconds):
+        raise TimeoutError(f"gave up after {seconds:g} s")
+    [(result, error)] = outcome
+    if error:
+        raise error
+    return result
+
+
+def read_payload() -> dict[str, Any]:
+    """The client's JSON on stdin."""
+    try:
+        payload = json.loads(sys.stdin.buffer.read(MAX_PAYLOAD_BYTES).decode("utf-8-sig", "replace"))
+    except ValueError:
+        payload = None
+    if not isinstance(payload, dict):
+        raise BackloreError("stdin is not a JSON object")
+    return payload

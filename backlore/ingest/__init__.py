@@ -1,0 +1,1 @@
+"""The plan step: which transcripts there are, and which of them changed."""

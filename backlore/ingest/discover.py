@@ -1,0 +1,92 @@
+"""Finds the files that may be transcripts."""
+
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from glob import glob
+from typing import NamedTuple
+
+from backlore.errors import BackloreError
+
+_SUFFIXES = (".jsonl", ".json", ".ndjson", ".zst")
+_NEVER_ENTERED = frozenset({".git", "node_modules", "tool-results"})
+
+
+class Source(NamedTuple):
+    path: str
+    size: int = 0
+    modified_ns: int = 0
+    fault: str | None = None  # why it could not even be looked at
+
+
+def client_roots() -> dict[str, str]:
+    """Each client's own folder, whether or not it exists."""
+    home, environment = os.path.expanduser("~"), os.environ
+    return {
+        "claude-code": environment.get("CLAUDE_CONFIG_DIR") or os.path.join(home, ".claude"),
+        "codex": environment.get("CODEX_HOME") or os.path.join(home, ".codex"),
+        "gemini": os.path.join(environment.get("GEMINI_CLI_HOME") or home, ".gemini"),
+        "pi": environment.get("PI_CODING_AGENT_DIR") or os.path.join(home, ".pi", "agent"),
+    }
+
+
+def transcript_folders() -> list[str]:
+    """The folders that exist of those in which clients keep transcripts."""
+    roots = client_roots()
+    gemini_roots = (roots["gemini"], os.path.expanduser("~/.cache/.gemini"))
+    folders = [
+        os.path.join(roots["claude-code"], "projects"),
+        os.path.join(roots["codex"], "sessions"),
+        os.path.join(roots["codex"], "archived_sessions"),
+        *(os.path.join(root, chats) for root in gemini_roots for chats in sorted(glob("tmp/*/chats", root_dir=root))),
+        os.path.join(roots["pi"], "sessions"),
+        os.environ.get("PI_CODING_AGENT_SESSION_DIR", ""),
+    ]
+    return [folder for folder in folders if os.path.isdir(folder)]
+
+
+def discover(paths: Sequence[str]) -> list[Source]:
+    """The given files, and the JSON-like files in the given folders, each once and in order of path."""
+    found: dict[str, Source] = {}
+    entered: set[str] = set()
+    for given in paths:
+        if "://" in given:
+            from backlore.ingest.remote import remote_sources
+
+            found.update((source.path, source) for source in remote_sources(given, is_candidate))
+            continue
+        path = os.path.abspath(os.path.expanduser(given))
+        if not os.path.exists(path):
+            raise BackloreError(f"no such file or folder: {given}")
+        found.update(
+            (source.path, source) for source in (_walk(path, entered) if os.path.isdir(path) else [source_at(path)])
+        )
+    return sorted(found.values())
+
+
+def is_candidate(name: str) -> bool:
+    return name.lower().endswith(_SUFFIXES)
+
+
+def source_at(path: str) -> Source:
+    if not path.isprintable():
+        return Source(path.encode(errors="replace").decode(), fault="the file's name is not printable UTF-8")
+    try:
+        status = os.stat(path)
+    except OSError as error:
+        return Source(path, fault=error.strerror)
+    return Source(
+        path, status.st_size, status.st_mtime_ns, None if stat.S_ISREG(status.st_mode) else "not a regular file"
+    )
+
+
+def _walk(top: str, entered: set[str]) -> Iterator[Source]:
+    unreadable: list[OSError] = []
+    for folder, subfolders, names in os.walk(top, onerror=unreadable.append, followlinks=True):
+        if (real := os.path.realpath(folder)) in entered:
+            subfolders.clear()
+            continue
+        entered.add(real)
+        subfolders[:] = sorted(set(subfolders) - _NEVER_ENTERED)
+        yield from (source_at(os.path.join(folder, name)) for name in names if is_candidate(name))
+    yield from (Source(error.filename, fault=error.strerror) for error in unreadable)

@@ -1,0 +1,77 @@
+"""Decides what to read, and cuts it into batches."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from glob import escape, glob
+
+from backlore.ingest.discover import Source, source_at
+from backlore.store.folders import Folders
+from backlore.store.warehouse import Connection, Row, among, rows
+
+# Raise it when the readers would get more out of a file that they have read before.
+READER_VERSION = 1
+
+Unit = tuple[Source, ...]  # the files of one session, oldest first
+_CODEX_THREAD = re.compile(r"(.*[/\\]rollout-[\dT-]{19}-[0-9a-f-]{36})(_[0-9a-f-]{36})?\.jsonl(?:\.zst)?")
+_FEW_FILES = 50
+
+
+@dataclass
+class Plan:
+    to_read: list[Unit] = field(default_factory=list)
+    unchanged: list[Row] = field(default_factory=list)  # their rows in `source_files`
+
+
+def plan(db: Connection, folders: Folders, units: Sequence[Unit]) -> Plan:
+    only = (
+        f"WHERE path IN {among([source.path for unit in units for source in unit])}" if len(units) < _FEW_FILES else ""
+    )
+    seen = {row["path"]: row for row in rows(db, f"FROM source_files {only}")}
+
+    def is_unchanged(source: Source) -> bool:
+        row = seen.get(source.path)
+        return (
+            row is not None
+            and (row["size"], row["modified_ns"], row["reader"]) == (source.size, source.modified_ns, READER_VERSION)
+            and row["status"] != "failed"
+            and not (row["reason"] == "excluded" and folders.allows(row["folder"]))
+        )
+
+    result = Plan()
+    for unit in units:
+        if all(map(is_unchanged, unit)):
+            result.unchanged += [seen[source.path] for source in unit]
+        else:
+            result.to_read.append(unit)
+    return result
+
+
+def with_siblings(sources: Sequence[Source]) -> list[Source]:
+    """Add the other files of each reverted Codex thread: one part alone is not the session."""
+    threads = {thread[1] for source in sources if (thread := _CODEX_THREAD.fullmatch(source.path)) and thread[2]}
+    siblings = {path for thread in threads for path in glob(escape(thread) + "*") if _CODEX_THREAD.fullmatch(path)}
+    return sorted([*sources, *map(source_at, siblings - {source.path for source in sources})])
+
+
+def group(sources: Sequence[Source]) -> list[Unit]:
+    units = defaultdict(list)
+    for source in sources:
+        thread = _CODEX_THREAD.fullmatch(source.path)
+        units[os.path.normcase(thread[1]) if thread else source.path].append(source)
+    return [tuple(unit) for unit in units.values()]
+
+
+def batches(units: Sequence[Unit], max_bytes: int, max_units: int) -> Iterator[list[Unit]]:
+    batch: list[Unit] = []
+    size = 0
+    for unit in units:
+        batch.append(unit)
+        size += sum(source.size for source in unit)
+        if size >= max_bytes or len(batch) >= max_units:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

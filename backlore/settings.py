@@ -1,0 +1,158 @@
+"""Settings from the environment, a project's file and the home file. Flags are applied by the commands."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from backlore.errors import BackloreError
+from backlore.files import ancestors, read_text, write_atomically
+from backlore.home import Home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+DEFAULT_SPACE = "default"
+PROJECT_FILE = ".backlore.toml"
+
+_ENVIRONMENT = {
+    "token_budget": ("BACKLORE_TOKEN_BUDGET", "TRIX_AI_CLI_TOKEN_BUDGET"),
+    "max_memories": ("BACKLORE_MAX_MEMORIES",),
+    "hook_deadline": ("BACKLORE_HOOK_DEADLINE",),
+    "debug": ("BACKLORE_DEBUG", "TRIX_DEBUG"),
+}
+
+
+class Settings:
+    """Each class attribute is a setting with its default, whose type is the type it must have."""
+
+    threshold: float = 6.0
+    token_budget: int = 2000
+    max_memories: int = 5
+    hook_deadline: float = 3.0
+    debug: bool = False
+    auto_git_hook: bool = False
+    embedding_model: str = ""
+    spacy_model: str = ""
+    user: str = ""
+    host: str = ""
+    exclude: list[str] = []  # noqa: RUF012
+    redact: list[str] = []  # noqa: RUF012
+    spaces: dict[str, list[str]] = {}  # noqa: RUF012
+    aliases: dict[str, list[str]] = {}  # noqa: RUF012
+
+    def __init__(self, home: Home) -> None:
+        for name, value in _read_home_file(home).items():
+            if name not in Settings.__annotations__:
+                known = ", ".join(Settings.__annotations__)
+                raise BackloreError(f"{home.config}: unknown setting '{name}'. The settings are: {known}")
+            setattr(self, name, _checked(name, value, getattr(Settings, name), home.config))
+        for name, variables in _ENVIRONMENT.items():
+            if variable := next((each for each in variables if os.environ.get(each)), None):
+                setattr(self, name, _checked(name, os.environ[variable], getattr(Settings, name), variable))
+
+    def excludes(self, *places: str | None) -> bool:
+        """Whether any of these folders, files or remotes is excluded."""
+        return matches(self.exclude, *places)
+
+    def space_for(self, *places: str | None) -> str | None:
+        return next((space for space, patterns in self.spaces.items() if matches(patterns, *places)), None)
+
+    def alias_for(self, *places: str | None) -> str | None:
+        return next((project for project, patterns in self.aliases.items() if matches(patterns, *places)), None)
+
+
+class ProjectSettings:
+    """What the `.backlore.toml` files at and above a folder say. They can only hold back, or set a threshold."""
+
+    def __init__(self, folder: str) -> None:
+        self.threshold: float | None = None
+        self.enabled = self.push = True
+        for path in (os.path.join(each, PROJECT_FILE) for each in reversed(ancestors(folder))):
+            if (text := read_text(path)) is None:
+                continue
+            try:
+                values = _parse(text, path)
+                self.enabled &= _checked("enabled", values.get("enabled", True), True, path)
+                self.push &= _checked("push", values.get("push", True), True, path)
+                if "threshold" in values:
+                    self.threshold = _checked("threshold", values["threshold"], Settings.threshold, path)
+            except BackloreError as error:
+                # The file may have been meant to switch the project off, and must not stop other projects.
+                self.enabled = self.push = False
+                self.fault = str(error)
+
+    fault: str | None = None
+
+
+def matches(patterns: list[str], *places: str | None) -> bool:
+    """Whether a shell-style pattern fits a place or a folder above it. Letter case is ignored."""
+    if not patterns:
+        return False
+    from fnmatch import fnmatchcase
+
+    from backlore.projects.repository import normalise_remote
+
+    candidates = [each.lower() for place in places if place for each in ancestors(place.replace("\\", "/"))]
+    for pattern in patterns:
+        written = os.path.expanduser(pattern).replace("\\", "/").rstrip("/")
+        spellings = {written, os.path.realpath(written) if os.path.isabs(written) else normalise_remote(written)}
+        for spelling in (each.lower() for each in spellings if each):
+            if any(fnmatchcase(each, spelling) or fnmatchcase(each + "/", spelling) for each in candidates):
+                return True
+    return False
+
+
+def _read_home_file(home: Home) -> dict[str, Any]:
+    text = read_text(home.config) or ""
+    if all(line.strip()[:1] in ("", "#") for line in text.splitlines()):
+        return {}
+    # Importing tomllib takes a fifth of a hook's time, so the parsed form is kept beside the text.
+    cache = home.path("config.cache.json")
+    try:
+        cached_text, values = json.loads(read_text(cache) or "")
+    except ValueError:
+        cached_text = None
+    if cached_text != text:
+        values = _parse(text, home.config)
+        if os.access(home.folder, os.W_OK):
+            write_atomically(cache, json.dumps([text, values], default=str).encode())
+    return dict(values)
+
+
+def _parse(text: str, path: str) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return {name.lower().replace("-", "_"): value for name, value in tomllib.loads(text).items()}
+    except tomllib.TOMLDecodeError as error:
+        raise BackloreError(f"{path} is not valid TOML: {error}") from None
+
+
+def _checked(name: str, value: Any, default: Any, source: str) -> Any:
+    """The value in the default's type. Numbers and switches may be written as text."""
+    if isinstance(default, bool):
+        switch = str(value).strip().lower()
+        if switch in ("1", "true", "yes", "on", "0", "false", "no", "off"):
+            return switch in ("1", "true", "yes", "on")
+        expected = "true or false"
+    elif isinstance(default, int | float):
+        highest = 10 if name == "threshold" else 10**7
+        if str(value).strip().replace(".", "", 1).isdecimal() and float(value) <= highest:
+            return type(default)(float(value))
+        expected = f"a number from 0 to {highest}"
+    elif isinstance(default, dict):
+        if isinstance(value, dict):
+            return {key: _checked(f"{name}.{key}", each, [], source) for key, each in value.items()}
+        expected = "a table of names, each with its patterns"
+    elif isinstance(default, list):
+        values = value if isinstance(value, list) else [value]
+        if all(isinstance(each, str) for each in values):
+            return values
+        expected = "a list of strings"
+    elif isinstance(value, str):
+        return value
+    else:
+        expected = "a string"
+    raise BackloreError(f"{source}: {name} must be {expected}, not {value!r}")

@@ -1,0 +1,114 @@
+"""Commits analysed sessions, so that any order of arrival gives the same rows."""
+
+from typing import Any
+
+from backlore.store.batch import Batch, save_rows
+from backlore.store.warehouse import Connection, Row, among, column, insert, rows, staged
+from backlore.store.writer import Store
+
+_DOCUMENT = ("id", "kind", "folder", "created_at", "user", "host", "digest")
+_DETAILS = (
+    "id", "client", "native_id", "cwd", "branch", "client_title", "transcript_path", "ended_at", "is_fork", "extent",
+)  # fmt: skip
+
+
+def commit_sessions(store: Store, batch: Batch) -> list[str]:
+    """Write the batch, and return the ids of its sessions that are new or changed.
+
+    Sets the `status` of each of `batch.files` that was refused.
+    """
+    db = store.db
+    for session in batch.sessions:
+        store.folders.add(session["folder"], session["remotes"])
+    ids = [session["id"] for session in batch.sessions]
+    refusals = {each["id"]: "excluded" for each in batch.sessions if not store.folders.allows(each["folder"])}
+    refusals |= dict.fromkeys(column(db, f"SELECT id FROM tombstones WHERE id IN {among(ids)}"), "deleted")
+    outdated = _holding_erased_text(db, batch) - refusals.keys()
+    for file in batch.files:
+        if refusal := refusals.get(file["session_id"]):
+            file.update(status="skipped", reason=refusal)
+    # A file whose session was overtaken by a delete goes unrecorded, so the next run reads it again.
+    settled = [file for file in batch.files if file["session_id"] not in outdated]
+    db.execute(f"DELETE FROM source_files WHERE path IN {among([file['path'] for file in batch.files])}")
+    insert(db, "source_files", settled)
+
+    held = {
+        row["id"]: row for row in rows(db, f"FROM session_details JOIN documents USING (id) WHERE id IN {among(ids)}")
+    }
+    winners = [
+        each
+        for each in batch.sessions
+        if each["id"] not in refusals and each["id"] not in outdated and _replaces(each, held.get(each["id"]))
+    ]
+    if not winners:
+        return []
+    changed = [each["id"] for each in winners if each["digest"] != held.get(each["id"], {}).get("digest")]
+    for session in winners:
+        if old := held.get(session["id"]):
+            # Who ran a session, and when an undated one was first seen, do not change with a later read.
+            session.update({name: old[name] for name in ("user", "host") if not session["attributed"]})
+            if not session["ended_at"]:
+                session["created_at"] = old["created_at"]
+    for table, names in (("documents", _DOCUMENT), ("session_details", _DETAILS)):
+        db.execute(f"DELETE FROM {table} WHERE id IN {among([each['id'] for each in winners if each['id'] in held])}")
+        insert(db, table, [{name: each[name] for name in names} for each in winners])
+    save_rows(db, "events", batch.events, changed)
+    batch.derived.save(db, changed)
+    settle_forks(db, [each["id"] for each in winners])
+    return changed
+
+
+def precedence(session: Row) -> tuple[Any, ...]:
+    """Among copies of a session the least stands: the longest, and of equals the first by path."""
+    return [-part for part in session["extent"]], session["transcript_path"]
+
+
+def settle_forks(db: Connection, ids: list[str]) -> None:
+    """Give each event that these sessions share with others to one of them: the original, else the first to end."""
+    db.execute(
+        f"""CREATE OR REPLACE TEMP TABLE shared AS
+        WITH touched AS (
+            SELECT key FROM events WHERE id IN {among(ids)}
+            UNION SELECT key FROM inherited WHERE id IN {among(ids)} OR owner IN {among(ids)}
+        )
+        SELECT key, list(id) AS holders FROM events SEMI JOIN touched USING (key) GROUP BY key
+        HAVING count(*) > 1 OR key IN (SELECT key FROM inherited)"""
+    )
+    db.execute(f"DELETE FROM inherited WHERE key IN (SELECT key FROM shared) OR id IN {among(ids)}")
+    db.execute(
+        """INSERT INTO inherited
+        WITH ranked AS (
+            SELECT id, key, first(id) OVER (PARTITION BY key ORDER BY is_fork, created_at, ended_at, id) AS owner
+            FROM (SELECT key, unnest(holders) AS id FROM shared)
+            JOIN session_details USING (id) JOIN documents USING (id)
+        )
+        SELECT id, key, owner, false FROM ranked WHERE id != owner"""
+    )
+    db.execute(
+        """UPDATE inherited SET is_copy = NOT is_copy
+        WHERE is_copy = (id IN (
+            SELECT id FROM own_events WHERE role != 'usage' AND id IN (SELECT id FROM inherited)
+        ))"""
+    )
+
+
+def erased_keys(db: Connection) -> frozenset[int]:
+    """The events of deleted sessions, which the analyse step leaves out of forks and copies."""
+    return frozenset(column(db, "SELECT unnest(event_keys) FROM tombstones"))
+
+
+def _replaces(session: Row, old: Row | None) -> bool:
+    if old is None:
+        return True
+    if precedence(session) == precedence(old):
+        return bool(session["digest"] != old["digest"] or session["attributed"])
+    return precedence(session) < precedence(old)
+
+
+def _holding_erased_text(db: Connection, batch: Batch) -> set[str]:
+    if not column(db, "SELECT 1 FROM tombstones LIMIT 1"):
+        return set()
+    with staged(db, new_events=batch.events):
+        return set(
+            column(db, "SELECT DISTINCT id FROM new_events WHERE key IN (SELECT unnest(event_keys) FROM tombstones)")
+        )

@@ -1,0 +1,1 @@
+"""Commands that run flows. Each imports Prefect when it runs."""

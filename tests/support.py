@@ -1,0 +1,151 @@
+"""A stand-in machine on which tests type commands, and small transcripts to feed it."""
+
+import json
+import subprocess
+import sys
+import uuid
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+from backlore.home import Home
+from backlore.store.warehouse import reading, rows
+
+ROOT = Path(__file__).parent.parent
+SAMPLE = ROOT / "data" / "sample"
+SHARED = ROOT.parent / "shared"
+PROGRAM = str(Path(sys.executable).parent / "backlore")
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the shared samples and corpus are not here")
+
+VALUABLE = [
+    "Users get logged out at random after the authentication change. Find out why.",
+    "The root cause is clock skew: the gateway rejects a token whose `iat` is in the future, because the issuer's "
+    "clock runs two seconds ahead. Retrying did not work, since each retry mints another early token.",
+    "Don't widen the expiry. From now on always validate with a leeway, never with a longer lifetime.",
+    "Agreed. I chose a 30 second leeway in `verify_token` instead of a longer expiry, because a longer expiry "
+    "would keep revoked tokens alive. Watch out: the refresh endpoint has its own validator, and needs it too.",
+]
+TRIVIAL = ["hello", "Hello! How can I help?"]
+
+
+class Machine:
+    """A temporary HOME and a clean environment."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.home = self.folder / "home"
+        self.work = self.folder / "work"
+        self.home.mkdir(parents=True, exist_ok=True)
+        self.work.mkdir(exist_ok=True)
+        self.store = Home(self.home / ".backlore")
+        self.env = {
+            "HOME": str(self.home),
+            "PATH": f"{Path(PROGRAM).parent}:/usr/local/bin:/usr/bin:/bin",
+            "LANG": "C.UTF-8",
+        }
+
+    def run(self, *arguments, code=0, stdin="", cwd=None, env=None, timeout=300):
+        result = subprocess.run(
+            [PROGRAM, *map(str, arguments)],
+            input=stdin if isinstance(stdin, str) else json.dumps(stdin),
+            cwd=cwd or self.work,
+            env=self.env | (env or {}),
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+        )
+        assert "Traceback" not in result.stderr, result.stderr
+        assert result.returncode == code, result.stderr
+        return result
+
+    def start(self, *arguments, **options):
+        quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(
+            [PROGRAM, *map(str, arguments)], cwd=self.work, env=self.env, text=True, **quiet | options
+        )
+
+    def json(self, *arguments, **options):
+        return json.loads(self.run(*arguments, **options).stdout)
+
+    def data(self, *arguments, **options):
+        return self.json(*arguments, **options)["data"]
+
+    def query(self, sql):
+        """Rows from the warehouse, without the cost of a process."""
+        with reading(self.store) as db:
+            return rows(db, sql)
+
+    def configure(self, text):
+        self.store.create()
+        Path(self.store.config).write_text(text)
+
+    def git(self, folder, *arguments, env=None):
+        identity = ["-c", "user.name=Dev", "-c", "user.email=dev@example.com", "-c", "init.defaultBranch=main"]
+        command = ["git", *identity, "-C", str(folder), *map(str, arguments)]
+        return subprocess.run(
+            command, env=self.env | (env or {}), check=True, capture_output=True, text=True
+        ).stdout.strip()
+
+    def repository(self, name, remote=None):
+        folder = self.folder / "code" / name
+        folder.mkdir(parents=True)
+        self.git(folder, "init", "-q")
+        if remote:
+            self.git(folder, "remote", "add", "origin", remote)
+        return folder
+
+    def transcript(self, name, turns=VALUABLE, cwd="/code/shop", **options):
+        """Write a Claude Code session where the client would, and return its path."""
+        return write_lines(
+            self.home / ".claude/projects/project" / f"{name}.jsonl", claude_records(name, turns, cwd, **options)
+        )
+
+    def processes(self):
+        """The ids of running processes that have this machine's HOME."""
+        found = []
+        for path in Path("/proc").glob("[0-9]*/environ"):
+            try:
+                if f"HOME={self.home}".encode() in path.read_bytes().split(b"\0"):
+                    found.append(int(path.parent.name))
+            except OSError:
+                continue
+        return found
+
+
+def claude_records(session, turns, cwd="/code/shop", start=None):
+    """Strings alternate between user and assistant. A tuple is a tool call: (name, input[, output[, failed]])."""
+    start = start or datetime(2026, 10, 1) + timedelta(seconds=uuid.uuid5(uuid.NAMESPACE_OID, session).int % 10**6)
+    records, role = [], "user"
+
+    def add(kind, content):
+        number = len(records)
+        message = {"role": kind, "content": content}
+        if kind == "assistant":
+            message |= {
+                "id": f"msg_{session}_{number}",
+                "model": "model-1",
+                "usage": {"input_tokens": 9, "output_tokens": 4},
+            }
+        records.append({
+            "type": kind, "uuid": f"{session}-{number}", "parentUuid": f"{session}-{number - 1}" if number else None,
+            "sessionId": session, "timestamp": f"{(start + timedelta(seconds=number)).isoformat()}Z",
+            "cwd": str(cwd), "message": message,
+        })  # fmt: skip
+
+    for turn in turns:
+        if isinstance(turn, str):
+            add(role, turn if role == "user" else [{"type": "text", "text": turn}])
+            role = "assistant" if role == "user" else "user"
+        else:
+            name, arguments, output, failed = (*turn, *("", False)[len(turn) - 2 :])
+            call = f"call_{session}_{len(records)}"
+            add("assistant", [{"type": "tool_use", "id": call, "name": name, "input": arguments}])
+            add("user", [{"type": "tool_result", "tool_use_id": call, "content": output, "is_error": failed}])
+    return records
+
+
+def write_lines(path, records):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
