@@ -6,4 +6,4 @@ from backlore.store.warehouse import Connection
 
 
 def frame(db: Connection, query: str) -> pl.DataFrame:
-    return pl.DataFrame(db.execute(query).to_arrow_table())
+    return pl.DataFrame(db.sql(query).to_arrow_table())
