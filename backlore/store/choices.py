@@ -27,3 +27,9 @@ def create_spaces(db: Connection, names: Iterable[str]) -> None:
         f"""INSERT INTO spaces SELECT name, utc_now() FROM {among(sorted(set(names) - {DEFAULT_SPACE}))} AS new(name)
         WHERE name NOT IN (SELECT name FROM spaces)"""
     )
+
+
+def tag(db: Connection, ids: Sequence[str], tags: Iterable[str]) -> None:
+    """Tags are kept in lower case."""
+    names = sorted({each.strip().lower() for each in tags} - {""})
+    db.execute(f"INSERT INTO tags SELECT * FROM {among(ids)}, {among(names)} EXCEPT SELECT id, tag FROM tags")
