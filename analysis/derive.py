@@ -2,6 +2,9 @@
 
 import polars as pl
 
+from analysis.features import features_of
+from analysis.scorer import Scorer
+from analysis.sentences import sentences_of
 from analysis.version import Analyser
 from backlore.store.batch import Derived
 
@@ -18,6 +21,13 @@ def derive(sessions: pl.DataFrame, events: pl.DataFrame, analyser: Analyser) -> 
         .agg(files=pl.col("file").drop_nulls().unique().sort())
     )
     table = sessions.join(counted, on="id", how="left").join(edited, on="id", how="left")
+    wide = features_of(sessions, sentences_of(events), events)
+    table = table.join(
+        Scorer.from_json(analyser.weights)
+        .score(wide)
+        .select("id", "importance_score", components=pl.struct(pl.exclude("id", "importance_score"))),
+        on="id",
+    )
     no_words = pl.lit([], dtype=pl.List(pl.String))
     analyses = table.select(
         "id",
@@ -27,9 +37,13 @@ def derive(sessions: pl.DataFrame, events: pl.DataFrame, analyser: Analyser) -> 
         topics=no_words,
         tags=no_words,
         files=pl.col("files").fill_null(no_words),
-        importance_score=(pl.col("characters").fill_null(0).log1p() * 0.65).clip(0, 10).round(1),
-        components=pl.lit("{}"),
+        importance_score="importance_score",
+        components=pl.col("components").struct.json_encode(),
     )
-    features = table.select("id", name=pl.lit("characters"), value=pl.col("characters"))
+    features = wide.unpivot(index="id", variable_name="name")
     entities = edited.explode("files").select("id", kind=pl.lit("file"), text="files", mentions=pl.lit(1))
     return Derived(analyses.to_arrow(), features.to_arrow(), entities.to_arrow())
+
+
+def warm_up() -> None:
+    """Import and build all that `derive` needs, so that it can overlap with other work."""
