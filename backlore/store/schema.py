@@ -53,7 +53,15 @@ CREATE TABLE labels (
 );
 
 -- Git history.
-CREATE TABLE commit_details (id VARCHAR, hash VARCHAR);
+CREATE TABLE commit_details (
+    id VARCHAR, lineage VARCHAR, hash VARCHAR, parents INTEGER, committed_at TIMESTAMP, is_bot BOOLEAN,
+    is_complete BOOLEAN, is_reachable BOOLEAN
+);
+CREATE TABLE commit_files (id VARCHAR, path VARCHAR, old_path VARCHAR, insertions INTEGER, deletions INTEGER);
+-- A fingerprint that a rebase keeps. It outlives a delete, so that the rebased copy stays out too.
+CREATE TABLE commit_keys (commit_id VARCHAR, key BIGINT);
+CREATE TABLE repositories (folder VARCHAR, lineage VARCHAR, stamp BIGINT);
+CREATE TABLE links (id VARCHAR, relation VARCHAR, target VARCHAR);
 
 -- Push.
 CREATE TABLE push_ledger (id VARCHAR);
@@ -64,6 +72,7 @@ MIGRATIONS = [_FIRST_TABLES]
 MEMORY_TABLES = {
     **dict.fromkeys(("documents", "session_details", "events", "analyses", "feature_values"), "id"),
     **dict.fromkeys(("entity_mentions", "inherited", "choices", "tags", "commit_details"), "id"),
+    **dict.fromkeys(("commit_files", "links"), "id"),
     "labels": "session_id",
 }
 
@@ -87,7 +96,8 @@ WITH chosen AS (
         coalesce(c.threshold, f.threshold, (SELECT max(value)::DOUBLE FROM state WHERE name = 'threshold'))
             AS threshold,
         coalesce(c.archived, false) AS archived,
-        id IN (SELECT id FROM inherited WHERE is_copy) AS is_copy
+        id IN (SELECT id FROM inherited WHERE is_copy UNION ALL SELECT id FROM links WHERE relation = 'replaced_by')
+            AS is_copy
     FROM documents d JOIN analyses a USING (id)
     LEFT JOIN session_details s USING (id) LEFT JOIN chosen c USING (id) LEFT JOIN own_tags t USING (id)
     LEFT JOIN folders f USING (folder)
@@ -127,7 +137,23 @@ CREATE OR REPLACE VIEW features AS SELECT id AS session_id, name, value FROM fea
 
 CREATE OR REPLACE VIEW entities AS SELECT id AS session_id, kind, text, mentions FROM entity_mentions;
 
-CREATE OR REPLACE VIEW commits AS SELECT * FROM commit_details;
+CREATE OR REPLACE VIEW commits AS
+WITH counted AS (
+    SELECT id, count(*) AS files_changed, sum(insertions)::BIGINT AS insertions, sum(deletions)::BIGINT AS deletions
+    FROM commit_files GROUP BY id
+)
+SELECT id, hash, c.project, c.project_id, c.space, c."user" AS author, c.created_at, committed_at, c.title AS subject,
+    d.body AS message, parents, is_bot, c.files, coalesce(files_changed, 0) AS files_changed,
+    coalesce(insertions, 0) AS insertions, coalesce(deletions, 0) AS deletions, c.importance_score, c.stored,
+    CASE WHEN c.stored THEN id END AS memory_id, id IN (SELECT id FROM links WHERE relation = 'reverted_by') AS reverted
+FROM commit_details JOIN candidates c USING (id) JOIN documents d USING (id) LEFT JOIN counted USING (id)
+WHERE NOT c.is_copy;
+
+CREATE OR REPLACE VIEW memory_links AS
+SELECT l.id,
+    list_sort(list({'relation': relation, 'id': target, 'label': concat_ws(' ', c.hash[:7], a.title)})) AS links
+FROM links l JOIN analyses a ON a.id = target LEFT JOIN commit_details c ON c.id = target
+WHERE relation != 'replaced_by' GROUP BY l.id;
 """
 
 
