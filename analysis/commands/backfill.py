@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from backlore.cli.flows import run_flow
 from backlore.cli.options import json_option, pass_home, since_option, space_option, threshold_option
 from backlore.cli.output import print_record, progress_bar, say
 from backlore.errors import BackloreError
@@ -19,15 +20,19 @@ from backlore.home import Home
 @click.option("--host", metavar="NAME", help="Where they ran, or a path pattern.")
 @click.option("--dry-run", is_flag=True, help="Read and score, but store nothing.")
 @click.option("--strict", is_flag=True, help="Exit 1 when any file fails.")
+@click.option("--prefect", is_flag=True, help="Run as a Prefect flow, on PREFECT_API_URL if that is set.")
 @json_option
 @pass_home
-def backfill(home: Home, strict: bool, as_json: bool, **options: Any) -> None:
+def backfill(home: Home, strict: bool, prefect: bool, as_json: bool, **options: Any) -> None:
     """Take in new and changed transcripts. With no PATH, those of every client on this machine."""
     from analysis.backfill import Backfill, Request
 
     request = Request(**options)
-    with progress_bar("Backfilling") as on_progress:
-        summary = Backfill(home, request).run(on_progress=on_progress)
+    if prefect:
+        summary = run_flow(home, "flows.backfill:backfill", request=vars(request))
+    else:
+        with progress_bar("Backfilling") as on_progress:
+            summary = Backfill(home, request).run(on_progress=on_progress)
     for failure in summary.failures:
         say(f"failed: {failure['path']}: {failure['reason']}")
     print_record(summary.as_json(), as_json)

@@ -1,0 +1,91 @@
+"""Sets Prefect up before it is imported, and connects it to the user's server or to one of our own."""
+
+import json
+import os
+import pkgutil
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from backlore.errors import BackloreError
+from backlore.home import Home
+from backlore.redaction import Redactor
+from flows import server
+
+_PRIVATE = {
+    "DO_NOT_TRACK": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+    "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
+    "PYTHONSAFEPATH": "1",  # child processes must not import a user's own `flows/` from the working folder
+}
+_QUIET = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL", "PREFECT_INTERNAL_LOGGING_LEVEL": "CRITICAL"}
+
+
+def launch(home: Home, flow: str, parameters: Mapping[str, Any]) -> Any:
+    check_parameters(parameters)
+    with connected(home):
+        from flows.steps import Withheld
+
+        try:
+            return pkgutil.resolve_name(flow)(**parameters)
+        except Withheld as error:
+            raise error.original from None
+
+
+def check_parameters(parameters: Mapping[str, Any]) -> None:
+    redact = Redactor()
+    for name, value in parameters.items():
+        if redact(text := json.dumps(value, ensure_ascii=False)) != text:
+            raise BackloreError(f"'{name}' seems to hold a secret, which the Prefect server would record")
+
+
+@contextmanager
+def connected(home: Home, *, ui_port: int | None = None) -> Iterator[None]:
+    """Inside, Prefect may be imported and has a server. With `ui_port`, one of our own also schedules and has a UI."""
+    _prepare(home)
+    from prefect.settings import get_current_settings
+
+    with ExitStack() as stack:
+        if not get_current_settings().api.url:
+            os.environ.update(stack.enter_context(server.local_server(home, ui_port)))
+        from prefect.context import refresh_global_settings_context
+
+        refresh_global_settings_context()
+        _check_server()
+        stack.callback(_send_the_rest)
+        yield
+
+
+def _prepare(home: Home) -> None:
+    profiles = os.path.expanduser("~/.prefect/profiles.toml")
+    if not os.environ.get("PREFECT_HOME"):
+        os.environ["PREFECT_HOME"] = home.subfolder("prefect")
+        if os.path.isfile(profiles):
+            os.environ.setdefault("PREFECT_PROFILES_PATH", profiles)
+    os.makedirs(os.path.expanduser(os.environ["PREFECT_HOME"]), mode=0o700, exist_ok=True)
+    os.environ.update(_QUIET | dict(os.environ) | _PRIVATE, BACKLORE_HOME=home.folder)
+
+
+def _check_server() -> None:
+    import httpx
+    from prefect.client.orchestration import get_client
+    from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
+
+    with temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 0}):
+        client = get_client(sync_client=True)
+        try:
+            with client:
+                client.api_version()
+        except (httpx.HTTPError, httpx.InvalidURL, RuntimeError, ValueError) as error:
+            reason = f"status {error.response.status_code}" if isinstance(error, httpx.HTTPStatusError) else error
+            raise BackloreError(Redactor()(f"cannot use the Prefect API at {client.api_url}: {reason}")) from None
+
+
+def _send_the_rest() -> None:
+    """Prefect would do this at exit, when our server has gone."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    EventsWorker.drain_all(timeout=10)
+    APILogWorker.drain_all(timeout=10)

@@ -1,0 +1,106 @@
+"""A Prefect server on loopback, behind a password, that ends with the process that started it."""
+
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+import filelock
+
+from backlore.errors import BackloreError
+from backlore.files import read_text, write_atomically
+from backlore.home import Home
+
+_START_SECONDS = 300
+_STOP_SECONDS = 10
+
+
+def password_file(home: Home) -> str:
+    return home.path("prefect", "password")
+
+
+@contextmanager
+def local_server(home: Home, ui_port: int | None) -> Iterator[dict[str, str]]:
+    """Yields the environment that reaches it. While `schedule` runs, its server takes other runs too."""
+    folder = home.subfolder("prefect")
+    serving, address = filelock.FileLock(os.path.join(folder, "serving.lock")), os.path.join(folder, "address")
+    with ExitStack() as stack:
+        # Two servers must not create the database at once.
+        with filelock.FileLock(os.path.join(folder, "starting.lock")):
+            if not (password := read_text(password_file(home))):
+                write_atomically(password_file(home), (password := f"backlore:{secrets.token_hex(16)}").encode())
+            try:
+                stack.enter_context(serving.acquire(0))
+            except filelock.Timeout:
+                url = read_text(address) or ""
+            else:
+                url = stack.enter_context(_started(home, password.strip(), ui_port))
+                write_atomically(address, url.encode())
+                if ui_port is None:
+                    serving.release()
+        direct = ",".join(filter(None, (os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1")))
+        yield {"PREFECT_API_URL": url, "PREFECT_API_AUTH_STRING": password.strip(), "no_proxy": direct}
+
+
+@contextmanager
+def _started(home: Home, password: str, ui_port: int | None) -> Iterator[str]:
+    import httpx
+
+    log = os.path.join(home.subfolder("logs"), "prefect-server.log")
+    environment = {
+        "PREFECT_SERVER_API_AUTH_STRING": password,
+        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+        "PREFECT_SERVER_UI_API_URL": "/api",
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": home.path("prefect", "ui"),
+        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+        "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING",
+    }
+    command = [sys.executable, "-m", __name__, *([] if ui_port is None else [str(ui_port)])]
+    with open(log, "wb") as errors:
+        # In a session of its own, so that it outlives Ctrl-C for long enough to record the run's end.
+        process = subprocess.Popen(
+            command, -1, None, subprocess.PIPE, subprocess.PIPE, errors, env=os.environ | environment,
+            start_new_session=True,
+        )  # fmt: skip
+    with process:  # leaving closes its standard input, which stops it, and waits
+        assert process.stdout
+        try:
+            url = f"http://127.0.0.1:{int(process.stdout.readline())}/api"
+            httpx.get(f"{url}/health", timeout=_START_SECONDS, trust_env=False).raise_for_status()
+        except BaseException as error:
+            process.kill()
+            if isinstance(error, ValueError | httpx.HTTPError):
+                raise BackloreError(f"the local Prefect server did not start; see {log}") from None
+            raise
+        yield url
+
+
+def _serve(ui_port: int | None) -> None:
+    def end_with_parent() -> None:
+        os.read(0, 1)
+        with suppress(NameError):  # still importing
+            server.should_exit = True
+            threading.Event().wait(_STOP_SECONDS)
+        os._exit(0)
+
+    try:
+        listener = socket.create_server(("127.0.0.1", ui_port or 0))
+    except OSError:
+        listener = socket.create_server(("127.0.0.1", 0))
+    print(listener.getsockname()[1], flush=True)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    app = create_app(ephemeral=ui_port is None, final=True)
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1))
+    server.run([listener])
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    _serve(int(sys.argv[1]) if sys.argv[1:] else None)
