@@ -15,6 +15,13 @@ from backlore.errors import BackloreError
 COMMANDS = {
     "backfill": "analysis.commands.backfill:backfill",
     "process-session": "analysis.commands.process:process_session",
+    "store": "backlore.commands.store:store",
+    "list": "backlore.commands.listing:list_memories",
+    "recent": "backlore.commands.listing:recent",
+    "tags": "backlore.commands.tags:tags",
+    "spaces": "analysis.commands.spaces:spaces",
+    "delete": "analysis.commands.delete:delete",
+    "forget": "analysis.commands.delete:forget",
     "recall": "backlore.commands.recall:recall",
     "show": "backlore.commands.show:show",
     "sql": "backlore.commands.sql:sql",

@@ -56,7 +56,7 @@ def score(text: str) -> float:
     return value
 
 
-def _split_tags(ctx: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> list[str]:
+def split_tags(ctx: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> list[str]:
     return sorted({tag.strip().lower() for each in given for tag in each.split(",")} - {""})
 
 
@@ -69,7 +69,7 @@ def since_option(text: str) -> Callable[[Any], Any]:
 
 
 def tags_option(text: str) -> Callable[[Any], Any]:
-    return click.option("--tags", multiple=True, callback=_split_tags, metavar="A,B", help=text)
+    return click.option("--tags", multiple=True, callback=split_tags, metavar="A,B", help=text)
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON on a terminal too.")

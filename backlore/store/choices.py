@@ -29,7 +29,8 @@ def create_spaces(db: Connection, names: Iterable[str]) -> None:
     )
 
 
-def tag(db: Connection, ids: Sequence[str], tags: Iterable[str]) -> None:
-    """Tags are kept in lower case."""
-    names = sorted({each.strip().lower() for each in tags} - {""})
-    db.execute(f"INSERT INTO tags SELECT * FROM {among(ids)}, {among(names)} EXCEPT SELECT id, tag FROM tags")
+def tag(db: Connection, ids: Sequence[str], tags: Iterable[str], *, removed: bool = False) -> None:
+    """Tags are kept in lower case. A removal is a row too, so that neither rescoring nor an import undoes it."""
+    if names := sorted({each.strip().lower() for each in tags} - {""}):
+        db.execute(f"DELETE FROM tags WHERE id IN {among(ids)} AND tag IN {among(names)}")
+        db.execute(f"INSERT INTO tags SELECT *, {removed}, utc_now() FROM {among(ids)}, {among(names)}")

@@ -2,7 +2,8 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from backlore.projects.repository import find_repository, project_name
 from backlore.projects.resolve import resolve
@@ -16,6 +17,10 @@ _UNSEEN = {"git_id": None, "space": None, "threshold": None, "enabled": True, "p
 class Folders:
     def __init__(self, db: Connection, settings: Settings) -> None:
         self._db, self._settings = db, settings
+        self._load()
+
+    def _load(self) -> None:
+        db = self._db
         self._saved = {row["folder"]: row for row in rows(db, "FROM folders")}
         self._rows = {folder: dict(row) for folder, row in self._saved.items()}
         self._remotes: dict[str, set[str]] = defaultdict(set)
@@ -47,9 +52,13 @@ class Folders:
         """False when the folder's project is switched off or excluded. Every route in must ask."""
         return folder is None or not self.get(folder)["excluded"]
 
-    def reconsider(self) -> None:
-        """Call after changing `project_aliases`."""
-        self._resolved = False
+    @contextmanager
+    def edited(self) -> Iterator[None]:
+        """Change `folders`, `folder_remotes` or `project_aliases` with SQL inside this block."""
+        self.save()
+        yield
+        self._load()
+        self.save()
 
     def save(self) -> None:
         self._resolve()

@@ -45,9 +45,9 @@ CREATE TABLE runs (command VARCHAR, started_at TIMESTAMP, seconds DOUBLE, summar
 -- What people chose. Ingest and rescoring never overwrite these.
 CREATE TABLE spaces (name VARCHAR, created_at TIMESTAMP);
 CREATE TABLE choices (id VARCHAR, name VARCHAR, value VARCHAR, chosen_at TIMESTAMP);
-CREATE TABLE tags (id VARCHAR, tag VARCHAR);
+CREATE TABLE tags (id VARCHAR, tag VARCHAR, removed BOOLEAN, chosen_at TIMESTAMP);
 CREATE TABLE project_aliases (alias VARCHAR, project_id VARCHAR);
-CREATE TABLE tombstones (id VARCHAR, event_keys BIGINT[], deleted_at TIMESTAMP);
+CREATE TABLE tombstones (id VARCHAR, event_keys BIGINT[], deleted_at TIMESTAMP, extent BIGINT[]);
 CREATE TABLE labels (
     session_id VARCHAR, importance DOUBLE, keep BOOLEAN, probability DOUBLE, source VARCHAR, labelled_at TIMESTAMP
 );
@@ -86,11 +86,13 @@ WITH chosen AS (
         max(value) FILTER (name = 'archived')::BOOLEAN AS archived
     FROM choices GROUP BY id
 ), own_tags AS (
-    SELECT id, list(tag) AS tags FROM tags GROUP BY id
+    SELECT id, list(tag) FILTER (NOT removed) AS tags, list(tag) FILTER (removed) AS removed FROM tags GROUP BY id
 ), described AS (
     SELECT id, d.kind, a.title, a.summary, f.project, f.project_id,
         coalesce(c.space, f.space, 'default') AS space,
-        list_sort(list_distinct(list_concat([f.project_name], a.tags, t.tags))) AS tags,
+        list_sort(list_distinct(list_filter(
+            list_concat([f.project_name], a.tags, t.tags), lambda tag: list_contains(t.removed, lower(tag)) IS NOT TRUE
+        ))) AS tags,
         a.topics, a.files, a.importance_score, d.created_at, s.transcript_path, s.client, s.native_id,
         d."user", d.host, d.folder,
         coalesce(c.threshold, f.threshold, (SELECT max(value)::DOUBLE FROM state WHERE name = 'threshold'))

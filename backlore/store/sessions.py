@@ -22,7 +22,10 @@ def commit_sessions(store: Store, batch: Batch) -> list[str]:
         store.folders.add(session["folder"], session["remotes"])
     ids = [session["id"] for session in batch.sessions]
     refusals = {each["id"]: "excluded" for each in batch.sessions if not store.folders.allows(each["folder"])}
-    refusals |= dict.fromkeys(column(db, f"SELECT id FROM tombstones WHERE id IN {among(ids)}"), "deleted")
+    buried = dict(db.execute(f"SELECT id, extent FROM tombstones WHERE id IN {among(ids)}").fetchall())
+    # `cleanup` records how long a session was, so that one that is taken up again returns.
+    resumed = {each["id"] for each in batch.sessions if each["extent"] > (buried.get(each["id"]) or each["extent"])}
+    refusals |= dict.fromkeys(buried.keys() - resumed, "deleted")
     outdated = _holding_erased_text(db, batch) - refusals.keys()
     for file in batch.files:
         if refusal := refusals.get(file["session_id"]):

@@ -29,7 +29,7 @@ _CONFIG: dict[str, Any] = {
     "memory_limit": "1GB",
 }
 # Small blocks keep a small store small; small row groups keep a checkpoint from rewriting much.
-_LAYOUT = "BLOCK_SIZE 16384, ROW_GROUP_SIZE 16384, STORAGE_VERSION 'v1.4.0'"
+LAYOUT = "BLOCK_SIZE 16384, ROW_GROUP_SIZE 16384, STORAGE_VERSION 'v1.4.0'"
 
 
 @contextmanager
@@ -54,7 +54,7 @@ def connect(path: str, *, read_only: bool = False) -> Iterator[Connection]:
     spill = os.path.join(os.path.dirname(path), "spill") if os.path.isabs(path) else ""
     with duckdb.connect(config={**_CONFIG, "temp_directory": spill}) as db:
         try:
-            db.execute(f"ATTACH {literal(path)} AS store ({'READ_ONLY' if read_only else _LAYOUT}); USE store")
+            db.execute(f"ATTACH {literal(path)} AS store ({'READ_ONLY' if read_only else LAYOUT}); USE store")
         except duckdb.IOException as error:
             if "lock" in str(error):
                 raise StoreBusyError(f"another program has {path} open; close it and try again") from None

@@ -1,0 +1,54 @@
+"""The filters, previews and confirmations of commands that change many memories at once."""
+
+import functools
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import click
+
+from backlore.cli.options import moment, project_option, since_option, space_option, tags_option
+from backlore.cli.output import MEMORY_COLUMNS, print_table, say, wants_json
+
+_PREVIEWED = 30
+_FILTERS = {
+    "space": space_option("Only this space."),
+    "project": project_option,
+    "tags": tags_option("Only memories with all of these tags."),
+    "kind": click.option("--kind", type=click.Choice(["session", "commit", "note", "file"], case_sensitive=False)),
+    "user": click.option("--user", metavar="NAME", help="Only this person's."),
+    "since": since_option("Only memories from this time on."),
+    "before": click.option("--before", type=moment, metavar="AGE|DATE", help="Only memories from before this time."),
+}
+
+force_option = click.option("--force", "--yes", "-f", "-y", "force", is_flag=True, help="Do not ask.")
+dry_option = click.option("--dry", "--dry-run", "dry", is_flag=True, help="Show what would change; change nothing.")
+
+
+def pass_selection(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Accept the filters, and pass them as `selection`."""
+
+    @functools.wraps(command)
+    def with_selection(**options: Any) -> Any:
+        from backlore.library.selection import Selection
+
+        return command(selection=Selection(**{name: options.pop(name) for name in _FILTERS}), **options)
+
+    return functools.reduce(lambda inner, option: option(inner), reversed(_FILTERS.values()), with_selection)
+
+
+def can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def confirm(question: str, memories: Sequence[Mapping[str, Any]], columns: Sequence[str] = MEMORY_COLUMNS) -> None:
+    """Show what is at stake, and stop unless the answer is yes. Call it only when `can_ask`, and hold no lock."""
+    if not wants_json(False):
+        print_table(memories[:_PREVIEWED], columns)
+        if len(memories) > _PREVIEWED:
+            say(f"and {len(memories) - _PREVIEWED} more; --dry lists them all")
+    click.confirm(question, abort=True, err=True)
+
+
+def counted(memories: Sequence[object]) -> str:
+    return f"{len(memories)} {'memory' if len(memories) == 1 else 'memories'}"

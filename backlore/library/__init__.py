@@ -1,0 +1,1 @@
+"""Looking after what is stored: selecting, erasing, tidying, checking and moving it."""

@@ -1,0 +1,41 @@
+"""Rewrites the store's files. DuckDB and the index only mark rows as deleted, and keep their bytes."""
+
+import os
+from contextlib import suppress
+from glob import glob
+
+from backlore.home import Home
+from backlore.settings import Settings
+from backlore.store.publish import publish
+from backlore.store.warehouse import LAYOUT, connect, literal, turn
+
+# What killed processes leave, and logs, which may quote a query or a path.
+_LITTER = ("snapshots/**", "spill/**", "**/*.partial", "logs/*.log*")
+
+
+def compact(home: Home) -> None:
+    """The old warehouse stays whole until the new one takes its name."""
+    fresh = home.path("compacting.duckdb")
+    settings = Settings(home)
+    with turn(home):
+        # Listed first and removed last, so that a process that is still using one has long finished with it.
+        litter = [path for pattern in _LITTER for path in glob(pattern, root_dir=home.folder, recursive=True)]
+        _remove(fresh, fresh + ".wal")
+        try:
+            with connect(home.warehouse) as db:
+                db.execute("CHECKPOINT store")
+                db.execute(f"ATTACH {literal(fresh)} AS fresh ({LAYOUT})")
+                db.execute("COPY FROM DATABASE store TO fresh; CHECKPOINT fresh")
+            os.chmod(fresh, 0o600)
+            os.replace(fresh, home.warehouse)
+        finally:
+            _remove(fresh, fresh + ".wal")
+        with connect(home.warehouse) as db:
+            publish(home, settings, db, afresh=True)
+        _remove(*map(home.path, litter))
+
+
+def _remove(*paths: str) -> None:
+    for path in filter(os.path.isfile, paths):
+        with suppress(FileNotFoundError):
+            os.unlink(path)

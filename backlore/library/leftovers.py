@@ -1,0 +1,44 @@
+"""What the store knows about memories besides their own rows: their folders, and the record of runs."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from backlore.store.warehouse import among, column, insert, literal
+from backlore.store.writer import Store
+
+
+@contextmanager
+def clear_leftovers(store: Store, ids: Sequence[str], project_id: str | None = None) -> Iterator[None]:
+    """Erase the memories inside this block. Their folders go too, unless others use them."""
+    db = store.db
+    folders = column(
+        db,
+        f"""SELECT folder FROM folders WHERE project_id = {literal(project_id or "")}
+        OR folder IN (SELECT folder FROM documents WHERE id IN {among(ids)})""",
+    )
+    yield
+    db.execute("""UPDATE runs SET summary = json_merge_patch(summary, '{"failures": null}')""")
+    drop_unused_folders(store, folders)
+    if project_id:
+        db.execute(f"DELETE FROM project_aliases WHERE project_id = {literal(project_id)}")
+
+
+def drop_unused_folders(store: Store, folders: Sequence[str]) -> None:
+    """A folder that says "never store" or "never push" stays: it may be the only record of that."""
+    db, projects = store.db, "SELECT folder, project_id FROM folders"
+    with store.folders.edited():
+        before = dict(db.execute(projects).fetchall())
+        unused = column(
+            db,
+            f"""SELECT folder FROM folders ANTI JOIN documents USING (folder)
+            WHERE folder IN {among(folders)} AND enabled AND push""",
+        )
+        for table, name in _FOLDER_TABLES.items():
+            db.execute(f"DELETE FROM {table} WHERE {name} IN {among(unused)}")
+    # A dropped folder may have been the evidence for another's project.
+    if moved := [folder for folder, now in db.execute(projects).fetchall() if now != before[folder]]:
+        with store.folders.edited():
+            insert(db, "project_aliases", [{"alias": folder, "project_id": before[folder]} for folder in moved])
+
+
+_FOLDER_TABLES = {"folders": "folder", "folder_remotes": "folder", "source_files": "folder"}
