@@ -22,6 +22,7 @@ COMMANDS = {
     "spaces": "analysis.commands.spaces:spaces",
     "delete": "analysis.commands.delete:delete",
     "forget": "analysis.commands.delete:forget",
+    "integrations": "backlore.commands.integrations:integrations",
     "recall": "backlore.commands.recall:recall",
     "show": "backlore.commands.show:show",
     "sql": "backlore.commands.sql:sql",

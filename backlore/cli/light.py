@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     Options = dict[str, tuple[str, type, str]]
 
 LIGHT_COMMANDS = {
+    "capture-session-hook": "backlore.hooks.capture",
     "inject-context": "backlore.search.inject",
     "inject-context-hook": "backlore.hooks.inject",
 }

@@ -1,0 +1,52 @@
+"""The command that clients run to reach Backlore, and how to know it again in their settings."""
+
+import os
+import shlex
+import sys
+import sysconfig
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from backlore.home import Home
+
+NAME = "backlore"
+INJECT, CAPTURE = "inject-context-hook", "capture-session-hook"
+
+
+@dataclass(frozen=True)
+class Launcher:
+    program: str
+    store: str | None  # None for the default store
+
+    @classmethod
+    def of(cls, home: Home) -> "Launcher":
+        started_as = os.path.abspath(sys.argv[0])
+        program = started_as if _is_ours(started_as) else os.path.join(sysconfig.get_path("scripts"), NAME)
+        return cls(program, None if home.folder == Home("~/.backlore").folder else home.folder)
+
+    def arguments(self, *words: str) -> list[str]:
+        return [*words, *(["--home", self.store] if self.store else [])]
+
+    def shell_line(self, *words: str) -> str:
+        """Gemini CLI blocks the prompt when a hook's program is missing, so the line can never fail."""
+        program = "'" + self.program.replace("'", "'\"'\"'") + "'"
+        return f"{program} {shlex.join(self.arguments(*words))} 2>/dev/null || true"
+
+    def starts(self, words: Sequence[str]) -> bool:
+        """Whether a command runs this program on this store, whatever else its owner added to it."""
+        stores = [words[position + 1] for position, word in enumerate(words[:-1]) if word == "--home"]
+        same_program = os.path.realpath(words[0]) == os.path.realpath(self.program)
+        return same_program and stores == ([self.store] if self.store else [])
+
+
+def hook_words(command: object) -> list[str]:
+    """The words of a shell line that starts one of Backlore's hooks; none for any other line."""
+    try:
+        words = shlex.split(command) if isinstance(command, str) else []
+    except ValueError:
+        return []
+    return words if words and _is_ours(words[0]) and {INJECT, CAPTURE} & set(words) else []
+
+
+def _is_ours(program: str) -> bool:
+    return os.path.basename(program) == NAME
