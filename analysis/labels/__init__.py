@@ -1,0 +1,1 @@
+"""People's verdicts on sessions: read from files, or given at a terminal."""

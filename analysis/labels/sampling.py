@@ -1,0 +1,49 @@
+"""Picks sessions to label: at random within each point of score, and more often near the threshold."""
+
+import math
+import random
+from collections import defaultdict
+from collections.abc import Collection
+
+from analysis.labels.table import SAMPLED
+from backlore.store.warehouse import Connection, among, rows
+
+_BOOST_AT_THRESHOLD = 3
+_BOOST_WIDTH = 1.5
+
+
+class Sampler:
+    """A stratified sample that is valid wherever the labeller stops, and over any number of sittings."""
+
+    def __init__(self, db: Connection, scope: str, threshold: float, seed: int | None) -> None:
+        """`scope` is a condition on `candidates`. Sessions labelled by other means stand for themselves alone."""
+        self._random, self._threshold = random.Random(seed), threshold
+        self._bands: dict[int, list[str]] = defaultdict(list)
+        self.labelled: set[str] = set()
+        for row in rows(
+            db,
+            f"""SELECT id, least(floor(importance_score), 9)::INTEGER AS band, source
+            FROM (FROM candidates WHERE kind = 'session' AND NOT is_copy AND {scope})
+            LEFT JOIN labels ON session_id = id WHERE source IS NULL OR source = '{SAMPLED}' ORDER BY id""",
+        ):
+            self._bands[row["band"]].append(row["id"])
+            if row["source"]:
+                self.labelled.add(row["id"])
+
+    def draw(self, skipped: Collection[str]) -> str | None:
+        """A session from the band that is furthest behind its share, give or take, so that order tells nothing."""
+        choices = []
+        for band, ids in self._bands.items():
+            if waiting := [each for each in ids if each not in self.labelled and each not in skipped]:
+                nearness = math.exp(-(((band + 0.5 - self._threshold) / _BOOST_WIDTH) ** 2) / 2)
+                share = math.sqrt(len(ids)) * (1 + _BOOST_AT_THRESHOLD * nearness)
+                choices.append(((len(ids) - len(waiting) + self._random.random()) / share, waiting))
+        return self._random.choice(min(choices)[1]) if choices else None
+
+    def record_probabilities(self, db: Connection) -> None:
+        """Each label's probability is the labelled share of its band, so it changes as the sample grows."""
+        for ids in self._bands.values():
+            if sample := sorted(self.labelled.intersection(ids)):
+                db.execute(
+                    f"UPDATE labels SET probability = ? WHERE session_id IN {among(sample)}", [len(sample) / len(ids)]
+                )

@@ -1,0 +1,46 @@
+"""The `labels` table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from backlore.store.warehouse import Connection, Row, among, column, insert, rows
+
+# The rubric's boundary. It is a fact about labels, so it stays put when the threshold moves.
+WORTH_KEEPING = 6
+SAMPLED, IMPORTED, CHOSEN = "sampled", "imported", "chosen"
+
+
+@dataclass(frozen=True)
+class Label:
+    session_id: str
+    importance: float | None
+    keep: bool
+    probability: float | None = None  # of having been picked for labelling
+
+    @classmethod
+    def of(
+        cls, session_id: str, importance: float | None, keep: bool | None = None, probability: float | None = None
+    ) -> "Label":
+        return cls(session_id, importance, (importance or 0) >= WORTH_KEEPING if keep is None else keep, probability)
+
+
+def stored_labels(db: Connection) -> list[Label]:
+    found = rows(db, "SELECT session_id, importance, keep, probability FROM labels ORDER BY session_id")
+    return [Label.of(**row) for row in found]
+
+
+def save_labels(db: Connection, labels: Sequence[Label], source: str) -> None:
+    """Replace these sessions' labels. A sampled session that is labelled again is still part of the sample."""
+    ids = among([label.session_id for label in labels])
+    sampled = {row["session_id"]: row for row in rows(db, f"FROM labels WHERE source = '{SAMPLED}'")}
+    present = set(column(db, f"SELECT id FROM session_details WHERE id IN {ids}"))
+    [now] = column(db, "SELECT utc_now()")
+    new_rows: list[Row] = []
+    for label in labels:
+        row = {**vars(label), "source": source, "labelled_at": now}
+        if label.probability is None and label.session_id in sampled:
+            row.update(source=SAMPLED, probability=sampled[label.session_id]["probability"])
+        if label.session_id in present:
+            new_rows.append(row)
+    db.execute(f"DELETE FROM labels WHERE session_id IN {ids}")
+    insert(db, "labels", new_rows)

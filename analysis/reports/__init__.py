@@ -1,0 +1,1 @@
+"""The tuning and history reports, each as HTML, JSON and Markdown."""

@@ -1,0 +1,49 @@
+const MOST_LISTED = 200;
+
+// Text only ever enters the page as a text node.
+function element(tag, className, ...children) {
+  const made = Object.assign(document.createElement(tag), { className });
+  made.append(...children);
+  return made;
+}
+
+function item(session, score, tag) {
+  const reasons = Object.entries(session.components)
+    .filter(([, points]) => points > 0)
+    .sort((a, b) => b[1] - a[1])
+    .slice(0, 3)
+    .map(([name, points]) => `${name.replaceAll("_", " ")} +${points.toFixed(1)}`);
+  const label = session.keep === null ? "no label" : `label ${session.importance ?? (session.keep ? "keep" : "drop")}`;
+  const facts = [label, reasons.join(", "), session.project, session.date, session.id];
+  const body = element(
+    "div",
+    "",
+    element("h3", "", element("span", `tag ${tag}`, tag), session.title || session.id),
+    element("p", "", session.excerpt ?? ""),
+    element("p", "hint", facts.filter(Boolean).join(" · ")),
+  );
+  return element("li", "", element("b", "score", score.toFixed(1)), body);
+}
+
+function fill(id, sessions, describe) {
+  const items = sessions.slice(0, MOST_LISTED).map(describe);
+  if (sessions.length > MOST_LISTED) items.push(element("li", "hint", `And ${sessions.length - MOST_LISTED} more.`));
+  document.getElementById(id).replaceChildren(...items);
+}
+
+followSlider((tenths) => {
+  const row = data.sweep[tenths];
+  const gap = (score) => Math.abs(score - row.threshold);
+  const flips = data.sessions.filter((s) => !s.is_copy && s.score >= row.threshold !== s.kept);
+  const mistakes = data.sessions.filter((s) => s.keep !== null && s.judged >= row.threshold !== s.keep);
+  flips.sort((a, b) => gap(a.score) - gap(b.score));
+  mistakes.sort((a, b) => gap(b.judged) - gap(a.judged));
+  fill("flips", flips, (s) => item(s, s.score, s.kept ? "lost" : "gained"));
+  fill("mistakes", mistakes, (s) => item(s, s.judged, s.keep ? "missed" : "noise"));
+  each("[data-dot]", (dot) => {
+    dot.setAttribute("cx", `${tenths}%`);
+    dot.setAttribute("cy", `${100 - (100 * row[dot.dataset.dot]) / dot.dataset.top}%`);
+  });
+  const rounded = ["precision", "recall", "objective"].map((name) => [name, row[name].toFixed(2)]);
+  return { ...row, ...Object.fromEntries(rounded) };
+});

@@ -1,0 +1,1 @@
+"""Finds the threshold, and perhaps a personal scorer, that suit a set of labels."""

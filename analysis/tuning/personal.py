@@ -1,0 +1,54 @@
+"""Fits a scorer to the user's own labels, to be recommended only if it wins out of sample."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from analysis.scorer import Scorer
+from analysis.tuning.bootstrap import Bootstrap
+from analysis.tuning.evidence import Evidence
+
+MIN_LABELS, MIN_OF_EACH = 40, 10
+FOLDS = 5
+_SURE = 0.95
+# The importance that stands in for a bare keep or drop.
+_KEEP, _DROP = 7.0, 3.0
+
+
+def fit_personal(evidence: Evidence, seed: int) -> Scorer:
+    from analysis.fit import fit_with_held_out
+
+    labelled = evidence.sessions.filter(evidence.is_labelled)
+    importance = labelled.select(pl.col("importance").fill_null(pl.when("keep").then(_KEEP).otherwise(_DROP)))
+    return fit_with_held_out(
+        evidence.features.filter(evidence.is_labelled),
+        importance.to_series().to_numpy(),
+        folds_of(labelled["project"].to_numpy(), labelled["keep"].to_numpy(), seed),
+        labelled["weight"].to_numpy(),
+    )
+
+
+def folds_of(projects: NDArray[np.str_], keep: NDArray[np.bool_], seed: int) -> NDArray[np.int64]:
+    """Whole projects, where there are enough of like size, as a project's sessions resemble each other."""
+    from sklearn.model_selection import StratifiedGroupKFold
+
+    _, groups, sizes = np.unique(projects, return_inverse=True, return_counts=True)
+    if len(sizes) < FOLDS or sizes.max() > len(keep) / 3:
+        groups = np.arange(len(keep))
+    folds = np.zeros(len(keep), dtype=np.int64)
+    for fold, (_, part) in enumerate(
+        StratifiedGroupKFold(FOLDS, shuffle=True, random_state=seed).split(keep, keep, groups)
+    ):
+        folds[part] = fold
+    return folds
+
+
+def verdict(personal: Bootstrap, rivals: Iterable[Bootstrap]) -> tuple[bool, str]:
+    """Whether it ranks the sessions better than each rival in nearly every resample, and a sentence that says so."""
+    share, rival = min((float((personal.aucs > each.aucs).mean()), each.auc) for each in rivals)
+    return share >= _SURE, (
+        f"Out of sample, a personal model has AUC {personal.auc:.3f} against {rival:.3f}, "
+        f"and is ahead in {share:.0%} of resamples ({_SURE:.0%} is needed)."
+    )

@@ -1,0 +1,202 @@
+"""One tuning run: `study` works it out, and `tune` also writes the report and applies it if asked."""
+
+import os
+import shlex
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from analysis.reports.pages import stamp, write_report
+from analysis.rescore import bring_up_to_date, exceptions, rescore, set_personal_scorer
+from analysis.scorer import Scorer
+from analysis.tuning import personal, tables
+from analysis.tuning.bootstrap import RESAMPLES, Bootstrap, shortage
+from analysis.tuning.decision import decide, no_change
+from analysis.tuning.evidence import Evidence, sample_of
+from analysis.tuning.objective import Objective
+from analysis.tuning.sweep import position
+from analysis.version import DEFAULT_WEIGHTS, Analyser
+from backlore.errors import BackloreError
+from backlore.files import read_text
+from backlore.home import Home
+from backlore.library.selection import Selection
+from backlore.records import fingerprint
+from backlore.settings import Settings
+from backlore.store.warehouse import Row, snapshot
+
+_DEFAULT, _IN_USE, _NEW = "Default scorer", "Personal model in use", "New personal model"
+_SUMMARY = (
+    "labels", "current_threshold", "recommended_threshold", "recommended_scorer", "change", "decision", "reason",
+    "objective", "interval", "auc", "current", "recommended", "held_out", "personal_model", "apply_command", "notes",
+    "problems",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Request:
+    labels: str | None = None  # a file, in place of the store's labels
+    objective: Objective = field(default_factory=Objective)
+    project: str | None = None
+    space: str | None = None
+    seed: int = 0
+    out: str | None = None
+    text: bool = True
+    apply: bool = False
+    min_f1: float | None = None
+
+    @property
+    def selection(self) -> Selection:
+        return Selection(self.space, self.project)
+
+
+@dataclass(frozen=True)
+class Study:
+    document: dict[str, Any]  # the content of tuning.json
+    sessions: pl.DataFrame
+    new_scorer: Scorer | None
+
+
+def tune(home: Home, request: Request) -> dict[str, Any]:
+    """Returns the summary that the command prints. Pass it to `check` to enforce `min_f1`."""
+    return conclude(home, request, study(home, request))
+
+
+def conclude(home: Home, request: Request, found: Study) -> dict[str, Any]:
+    """Safe to repeat after a fault."""
+    document = dict(found.document)
+    document["applied"] = applied = request.apply and document["change"]
+    if applied:
+        document["decision"] += " (applied)"
+    summary = {name: document[name] for name in _SUMMARY}
+    # The report goes first: if it cannot be written, nothing has changed.
+    summary |= {"report": write_report(home, "tuning", document, request.out), "applied": applied}
+    if applied:
+        if found.new_scorer:
+            set_personal_scorer(home, found.new_scorer.to_json())
+        summary["rescore"] = rescore(home, document["recommended_threshold"], request.selection, release=False)
+    return summary
+
+
+def check(summary: dict[str, Any], min_f1: float | None) -> None:
+    """Fail unless the labels show this F1 at the threshold that is in force after the run."""
+    if min_f1 is None:
+        return
+    if summary["held_out"] is None:
+        raise BackloreError(f"--min-f1 cannot be checked. {summary['reason']}")
+    row = summary["recommended" if summary["applied"] else "current"]
+    if row["f1"] < min_f1:
+        raise BackloreError(f"F1 at the threshold {row['threshold']:g} is {row['f1']:g}, below --min-f1 {min_f1:g}")
+
+
+def study(home: Home, request: Request) -> Study:
+    bring_up_to_date(home)
+    objective, seed, analyser = request.objective, request.seed, Analyser.of(home, Settings(home))
+    with snapshot(home) as db:
+        evidence = Evidence.gather(home, db, request.labels, request.selection)
+        current = evidence.current_threshold
+        default = read_text(DEFAULT_WEIGHTS) or ""
+        in_use = _DEFAULT if analyser.weights == default else _IN_USE
+        scorers = {_DEFAULT: Scorer.from_json(default), in_use: Scorer.from_json(analyser.weights)}
+        proposed, resampled, decision, personal_model = _contest(evidence, scorers, in_use, request)
+        threshold = decision["recommended_threshold"]
+        notes = exceptions(db, threshold, request.selection.condition(home))
+
+    before = evidence.scored(scorers[in_use])
+    kept = before["score"] >= current
+    before, sessions = before.with_columns(kept=kept), evidence.scored(scorers[proposed]).with_columns(kept=kept)
+    sweep = tables.sweep_rows(sessions, objective, resampled.get(proposed))
+    labelled = sessions.drop_nulls("keep")
+    document = {
+        "labels": len(labelled),
+        "labelled_keep": labelled["keep"].sum(),
+        "sessions": len(sessions),
+        "objective": str(objective),
+        "measure": objective.measure,
+        "lower_is_better": objective.is_cost,
+        "weighted": labelled["weight"].n_unique() > 1,
+        "current_threshold": current,
+        "decision": _headline(current, threshold, proposed == _NEW),
+        **decision,
+        "recommended_scorer": "personal" if proposed == _NEW else "current",
+        "change": proposed == _NEW or threshold != current,
+        "applied": False,
+        "apply_command": _apply_command(request),
+        "auc": round(resampled[proposed].auc, 4) if resampled else None,
+        "current": tables.sweep_rows(before, objective)[position(current)],
+        "recommended": sweep[position(threshold)],
+        "personal_model": personal_model,
+        "notes": notes,
+        "problems": [str(each) if request.text else f"line {each.line}: {each.reason}" for each in evidence.problems],
+        "sweep": sweep,
+        **{f"by_{by}": tables.groups(sessions, by, threshold, objective, seed) for by in ("project", "space")},
+        "baselines": tables.baselines(sessions, resampled, objective, seed) if resampled else [],
+        "calibration": tables.calibration(sessions),
+        "drivers": tables.drivers(sessions),
+        "listed_sessions": tables.listed(sessions, request.text),
+        "run": stamp(home, request.selection, request.text)
+        | _provenance(request, evidence, labelled, in_use, scorers[in_use]),
+    }
+    return Study(document, sessions, scorers[_NEW] if proposed == _NEW else None)
+
+
+def _contest(
+    evidence: Evidence, scorers: dict[str, Scorer], in_use: str, request: Request
+) -> tuple[str, dict[str, Bootstrap], Row, str]:
+    """The scorer to propose, each one's resamples, the decision, and a word on the personal model.
+
+    A personal model that is fitted is added to `scorers`.
+    """
+    current, keep = evidence.current_threshold, evidence.sessions["keep"].drop_nulls().to_numpy().astype(bool)
+    lack = shortage(keep, personal.MIN_LABELS, personal.MIN_OF_EACH)
+    remark = "No personal model was fitted. " + (lack or "It would serve every project, so it takes all the labels.")
+    if reason := shortage(keep):
+        return in_use, {}, no_change(current, reason), remark
+    if not lack and not request.selection:
+        scorers[_NEW] = personal.fit_personal(evidence, request.seed)
+    resampled = {
+        name: Bootstrap(sample_of(evidence.scored(scorer)), request.objective, request.seed)
+        for name, scorer in scorers.items()
+    }
+    proposed = in_use
+    if _NEW in resampled:
+        wins, remark = personal.verdict(resampled[_NEW], (resampled[_DEFAULT], resampled[in_use]))
+        proposed = _NEW if wins else in_use
+    decision = decide(resampled[proposed], resampled[in_use], current, request.objective)
+    if proposed == _NEW:
+        # The old threshold has no claim on a new scale.
+        decision.update(recommended_threshold=decision["best_threshold"], reason=remark)
+    return proposed, resampled, decision, remark
+
+
+def _headline(current: float, threshold: float, new_scorer: bool) -> str:
+    if new_scorer:
+        return f"Switch to a personal model, with the threshold at {threshold}"
+    if threshold == current:
+        return f"No change: keep the threshold at {current}"
+    return f"{'Raise' if threshold > current else 'Lower'} the threshold from {current} to {threshold}"
+
+
+def _apply_command(request: Request) -> str:
+    given = {
+        "labels": request.labels and (request.labels if request.text else os.path.basename(request.labels)),
+        "project": request.project,
+        "space": request.space,
+        **vars(request.objective),
+        "seed": request.seed,
+    }
+    flags = [part for name, value in given.items() if value for part in (f"--{name.replace('_', '-')}", str(value))]
+    return shlex.join(["backlore", "tune", *flags, "--apply"])
+
+
+def _provenance(request: Request, evidence: Evidence, labelled: pl.DataFrame, name: str, scorer: Scorer) -> Row:
+    content = labelled.select("id", "importance", "keep", "probability").write_csv().encode()
+    return {
+        "labels": os.path.basename(request.labels) if request.labels else "the store's labels",
+        "labels_digest": f"{fingerprint(content) % 2**64:016x}",
+        "seed": request.seed,
+        "resamples": RESAMPLES,
+        "scorer": name,
+        "out_of_fold": sum(each in scorer.held_out for each in labelled["id"]),
+        "unread_files": evidence.unread,
+    }

@@ -1,0 +1,19 @@
+"""`tune` as a flow. The run fails when F1 is below `min_f1`, so a schedule can watch for drift."""
+
+from typing import Any
+
+from analysis.tuning import run
+from backlore.home import Home
+from flows.steps import job, step, summarise
+
+_STORED_LABELS = run.Request()
+
+
+@job("tune")
+def tune(request: run.Request = _STORED_LABELS) -> dict[str, Any]:
+    """Recommend a threshold, and perhaps a personal scorer, from labels, and write the tuning report."""
+    home = Home()
+    summary = step(run.conclude)(home, request, step(run.study)(home, request))
+    summarise("tune", {**summary, **{f"current_{name}": value for name, value in summary["current"].items()}})
+    run.check(summary, request.min_f1)
+    return summary
