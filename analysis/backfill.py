@@ -10,6 +10,8 @@ from typing import Any
 from analysis.refresh import refresh, stale_sessions
 from analysis.version import Analyser, Recipe
 from analysis.workers import Runner, run_locally
+from backlore.git.ingest import GitRequest
+from backlore.git.sweep import Sweep
 from backlore.home import Home
 from backlore.ingest.attribution import Attribution
 from backlore.ingest.discover import discover, transcript_folders
@@ -30,9 +32,10 @@ _TOO_OLD = "older than --since"
 
 @dataclass(frozen=True)
 class Request:
-    """What to take in. With no paths, every client's folder."""
+    """What to take in. With no paths, every client's folder, and the repositories that sessions ran in."""
 
     paths: tuple[str, ...] = ()
+    repos: tuple[str, ...] = ()
     space: str | None = None
     threshold: float | None = None
     since: float | None = None  # files last changed before this epoch second are left out
@@ -50,6 +53,7 @@ class Summary:
     sessions: int = 0
     stored: int = 0
     commits: int = 0
+    commits_stored: int = 0
     unchanged: int = 0
     skipped: int = 0
     failed: int = 0
@@ -90,6 +94,8 @@ class Backfill:
         self._settings = Settings(home)
         self._attribution = Attribution(self._settings, request.user, request.host)
         self._open = rehearsing if request.dry_run else writing
+        history = GitRequest(None, True, request.space, request.threshold, request.since, request.dry_run)
+        self._sweep = Sweep(home, request.repos, history, reads_found=not request.paths)
         self._changed: set[str] = set()
         self._stored: set[str] = set()
         self._stale: list[str] = []
@@ -125,6 +131,7 @@ class Backfill:
         with self._open(self.home) as store:
             planned = plan(store.db, store.folders, wanted)
             self._apply_choices(store, planned.unchanged)
+            self._sweep.start(store)
             self._stale = [] if request.dry_run else stale_sessions(store.db, analyser)
             erased = erased_keys(store.db) if planned.to_read else frozenset()
         for file in planned.unchanged:
@@ -150,6 +157,7 @@ class Backfill:
             session.update(self._attribution.of(session["transcript_path"]))
         changed = commit_sessions(store, batch)
         self._apply_choices(store, batch.files)
+        self._sweep.notice(store, (file["folder"] for file in batch.files if file["status"] == "read"))
         store.folders.save()
         return changed
 
@@ -157,6 +165,12 @@ class Backfill:
         summary = self.summary
         stale = sorted(set(self._stale) - self._changed)
         refresh(self.home, stale)
+        for folder, outcome in self._sweep.run():
+            if isinstance(outcome, str):
+                summary.failures.append({"path": folder, "reason": outcome})
+            else:
+                summary.commits += outcome.commits
+                summary.commits_stored += outcome.stored
         summary.sessions, summary.stored, summary.rescored = len(self._changed), len(self._stored), len(stale)
         summary.seconds = round(time.monotonic() - self._started, 2)
         if (self._changed or summary.commits) and not self.request.dry_run:

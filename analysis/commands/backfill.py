@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from backlore.cli.flows import run_flow
+from backlore.cli.flows import dask_option, run_flow
 from backlore.cli.options import json_option, pass_home, since_option, space_option, threshold_option
 from backlore.cli.output import print_record, progress_bar, say
 from backlore.errors import BackloreError
@@ -13,23 +13,27 @@ from backlore.home import Home
 
 @click.command()
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
-@space_option("Put these sessions in this space, and keep them there.")
+@click.option("--repo", "repos", multiple=True, metavar="DIR", help="Take in this repository's commits too.")
+@space_option("Put these sessions and commits in this space, and keep them there.")
 @threshold_option
-@since_option("Only files that changed from this time on.")
+@since_option("Only files that changed, and commits written, from this time on.")
 @click.option("--user", metavar="NAME", help="Who ran the sessions, or a path pattern such as 'team/{}/'.")
 @click.option("--host", metavar="NAME", help="Where they ran, or a path pattern.")
 @click.option("--dry-run", is_flag=True, help="Read and score, but store nothing.")
 @click.option("--strict", is_flag=True, help="Exit 1 when any file fails.")
 @click.option("--prefect", is_flag=True, help="Run as a Prefect flow, on PREFECT_API_URL if that is set.")
+@dask_option
 @json_option
 @pass_home
-def backfill(home: Home, strict: bool, prefect: bool, as_json: bool, **options: Any) -> None:
-    """Take in new and changed transcripts. With no PATH, those of every client on this machine."""
+def backfill(home: Home, strict: bool, prefect: bool, dask: str | None, as_json: bool, **options: Any) -> None:
+    """Take in new and changed transcripts. With no PATH, every client's, and the commits where they ran."""
     from analysis.backfill import Backfill, Request
+    from backlore.ingest.discover import located
 
     request = Request(**options)
-    if prefect:
-        summary = run_flow(home, "flows.backfill:backfill", request=vars(request))
+    if prefect or dask:
+        paths = [located(path) for path in request.paths]
+        summary = run_flow(home, "flows.backfill:backfill", request=vars(request) | {"paths": paths}, dask=dask)
     else:
         with progress_bar("Backfilling") as on_progress:
             summary = Backfill(home, request).run(on_progress=on_progress)
@@ -40,3 +44,5 @@ def backfill(home: Home, strict: bool, prefect: bool, as_json: bool, **options: 
         raise BackloreError("no readable transcript at the given paths")
     if strict and summary.failed:
         raise BackloreError(f"{summary.failed} of {summary.files} files failed")
+    if strict and summary.failures:
+        raise BackloreError("not every repository could be read")

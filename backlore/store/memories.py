@@ -1,7 +1,7 @@
 """Reads memories from the warehouse in the shape that commands print."""
 
 from backlore.errors import BackloreError
-from backlore.store.warehouse import Connection, Row, literal, rows
+from backlore.store.warehouse import Connection, Row, column, literal, rows
 
 MEMORY_FIELDS = """id, kind, title, summary, project, space, tags, importance_score,
     strftime(created_at, '%Y-%m-%dT%H:%M:%SZ') AS created_at, transcript_path, stored, client, topics"""
@@ -9,10 +9,12 @@ _SHORTEST_PREFIX = 6
 
 
 def find_id(db: Connection, given: str) -> str:
-    """The id of the one memory or session that this id, start of an id or client's own id names."""
+    """The id of the one memory or session that this id, start of an id, client's own id or commit hash names."""
     text = literal(given.strip())
     by_prefix = f"starts_with(id, {text})" if len(given.strip()) >= _SHORTEST_PREFIX else "false"
     found = rows(db, f"SELECT id FROM candidates WHERE {by_prefix} OR native_id = {text} LIMIT 2")
+    if not found and len(given.strip()) > _SHORTEST_PREFIX:
+        found = rows(db, f"SELECT id FROM commit_details WHERE starts_with(hash, lower({text})) LIMIT 2")
     if len(found) != 1:
         raise BackloreError(f"{'more than one' if found else 'no'} memory has the id '{given}'")
     return str(found[0]["id"])
@@ -32,6 +34,11 @@ def describe(db: Connection, memory_id: str) -> Row:
     memory["entities"] = rows(
         db, f"SELECT kind, text FROM entity_mentions WHERE id = {literal(memory_id)} ORDER BY kind, mentions DESC, text"
     )
+    [memory["links"]] = column(db, f"SELECT links FROM memory_links WHERE id = {literal(memory_id)}") or [[]]
+    if memory["kind"] == "commit":
+        [commit] = rows(db, f"SELECT hash, committed_at FROM commit_details WHERE id = {literal(memory_id)}")
+        changes = f"SELECT * EXCLUDE (id) FROM commit_files WHERE id = {literal(memory_id)} ORDER BY path"
+        memory |= {**commit, "changes": rows(db, changes)}
     return memory
 
 

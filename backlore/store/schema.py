@@ -60,11 +60,13 @@ CREATE TABLE commit_details (
 CREATE TABLE commit_files (id VARCHAR, path VARCHAR, old_path VARCHAR, insertions INTEGER, deletions INTEGER);
 -- A fingerprint that a rebase keeps. It outlives a delete, so that the rebased copy stays out too.
 CREATE TABLE commit_keys (commit_id VARCHAR, key BIGINT);
-CREATE TABLE repositories (folder VARCHAR, lineage VARCHAR, stamp BIGINT);
+CREATE TABLE repositories (folder_key BIGINT, lineage VARCHAR, stamp BIGINT);
 CREATE TABLE links (id VARCHAR, relation VARCHAR, target VARCHAR);
 
 -- Push.
-CREATE TABLE push_ledger (id VARCHAR);
+CREATE TABLE push_ledger (
+    target VARCHAR, id VARCHAR, space VARCHAR, revision VARCHAR, remote_ids VARCHAR[], operation VARCHAR
+);
 """
 MIGRATIONS = [_FIRST_TABLES]
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from backlore.home import Home
 from backlore.settings import Settings
 from backlore.store.folders import Folders
+from backlore.store.links import relink
 from backlore.store.publish import publish
 from backlore.store.warehouse import Connection, connect, reading, set_state, turn
 
@@ -27,6 +28,7 @@ def writing(home: Home) -> Iterator[Store]:
         store = _begin(home, settings, db)
         yield store
         store.folders.save()
+        relink(db)
         db.commit()
         publish(home, settings, db)
 
