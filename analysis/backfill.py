@@ -16,6 +16,7 @@ from backlore.home import Home
 from backlore.ingest.attribution import Attribution
 from backlore.ingest.discover import discover, transcript_folders
 from backlore.ingest.plan import Unit, batches, group, plan, with_siblings
+from backlore.logs import ACTIVITY, log
 from backlore.settings import Settings
 from backlore.store.batch import Batch
 from backlore.store.choices import choose
@@ -27,6 +28,7 @@ from backlore.store.writer import Store, rehearsing, writing
 BATCH_BYTES = 48 << 20
 BATCH_SESSIONS = 2500
 REFUSALS = ("excluded", "deleted")  # reasons for skipping a good transcript
+_IDS_IN_THE_LOG = 50
 _TOO_OLD = "older than --since"
 
 
@@ -176,7 +178,18 @@ class Backfill:
         if (self._changed or summary.commits) and not self.request.dry_run:
             with writing(self.home) as store:
                 record_run(store.db, "backfill", summary.seconds, summary.as_json())
+        if not self.request.dry_run:
+            self._log()
         return summary
+
+    def _log(self) -> None:
+        """Counts and ids only: a path could be that of an excluded project."""
+        counts = (f"{name}={value}" for name, value in vars(self.summary).items() if isinstance(value, int | float))
+        log(self.home, ACTIVITY, f"backfill: {' '.join(counts)}")
+        if self._settings.debug:
+            reasons = Counter(self.summary.skip_reasons) + Counter(each["reason"] for each in self.summary.failures)
+            changed = " ".join(sorted(self._changed)[:_IDS_IN_THE_LOG])
+            log(self.home, ACTIVITY, f"backfill: changed [{changed}], not read {dict(reasons)}")
 
     def _apply_choices(self, store: Store, files: list[Row]) -> None:
         ids = [file["session_id"] for file in files if file["status"] == "read"]

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import time
 import uuid
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -111,6 +112,15 @@ class Machine:
             except OSError:
                 continue
         return found
+
+
+def eventually(condition, seconds=120):
+    """Wait for what a background process does. The limit only ends a test that has failed."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.2)
+    return result
 
 
 def claude_records(session, turns, cwd="/code/shop", start=None):

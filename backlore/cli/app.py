@@ -38,6 +38,8 @@ COMMANDS = {
     "rescore": "analysis.commands.rescore:rescore",
     "report": "analysis.commands.report:report",
     "push": "backlore.commands.push:push",
+    "doctor": "backlore.commands.doctor:doctor",
+    "maintain": "flows.commands.maintain:maintain",
     "recall": "backlore.commands.recall:recall",
     "serve": "backlore.commands.serve:serve",
     "schedule": "flows.commands.schedule:schedule",

@@ -7,7 +7,6 @@ import click
 
 from backlore.cli.options import json_option, pass_home, space_option, tags_option
 from backlore.cli.output import print_record
-from backlore.errors import BackloreError
 from backlore.home import Home
 
 
@@ -25,15 +24,12 @@ def store(
     """Store a note in this folder's project. With - as TEXT, read it from standard input."""
     from backlore.library.selection import listed
     from backlore.search.index import Catalog
-    from backlore.settings import ProjectSettings, Settings
+    from backlore.settings import Settings
     from backlore.store.notes import MAX_CHARACTERS, note_folder, save_note
     from backlore.store.writer import writing
 
     body = sys.stdin.buffer.read(4 * MAX_CHARACTERS + 1).decode(errors="replace") if text == ("-",) else " ".join(text)
-    settings, cwd = Settings(home), os.getcwd()
-    if not loose and (settings.excludes(cwd) or not ProjectSettings(cwd).enabled):
-        raise BackloreError(f"{cwd} is excluded or switched off, so nothing was stored")
-    folder = None if loose else note_folder(Catalog(home), settings, cwd)
+    folder = None if loose else note_folder(Catalog(home), Settings(home), os.getcwd())
     with writing(home) as opened:
         memory_id = save_note(opened, body, folder, title=title, tags=tags, space=space)
         opened.folders.save()

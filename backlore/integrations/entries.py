@@ -2,15 +2,16 @@
 that it does not understand. Without `force`, `add` keeps what the user changed in an entry that still works."""
 
 import json
+import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any, NamedTuple, Protocol
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
-from tomlkit.items import Table
+from tomlkit.items import InlineTable, Table
 
 from backlore.integrations import jsonc
 from backlore.integrations.launcher import NAME, Launcher, hook_words
@@ -91,8 +92,13 @@ class TomlServer:
         present = _part(_part(document.unwrap(), "mcp_servers", dict), NAME, dict)
         if (server := _server(present, launcher, force, {})) == present:
             return text
-        document.setdefault("mcp_servers", tomlkit.table(is_super_table=True))[NAME] = server
-        return mark + tomlkit.dumps(document)
+        if present or isinstance(document.get("mcp_servers"), InlineTable):
+            document["mcp_servers"][NAME] = server
+            return _unharmed(text, mark + tomlkit.dumps(document))
+        # At the very end, the table comes between no other table and its comments or its keys.
+        gap = "\n" * (2 - text.endswith("\n")) if text else ""
+        added = gap + tomlkit.dumps({"mcp_servers": {NAME: server}})
+        return _unharmed(text, text + added.replace("\n", "\r\n" if "\r\n" in text else "\n"))
 
     def remove(self, text: str) -> str:
         mark, document = _toml(text)
@@ -104,8 +110,9 @@ class TomlServer:
         comments = "".join(line for line in lines if line.lstrip().startswith("#"))
         del document["mcp_servers"][NAME]
         kept = tomlkit.dumps(document)
-        gap = kept.rfind("\n", 0, len(commonprefix([kept, text.removeprefix(mark)]))) + 1
-        return mark + kept[:gap] + comments + kept[gap:]
+        pairs = zip(kept.splitlines(keepends=True), text.removeprefix(mark).splitlines(keepends=True), strict=False)
+        above = "".join(line for line, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+        return _unharmed(text, mark + above + comments + kept.removeprefix(above))
 
 
 class Extension:
@@ -135,6 +142,16 @@ def _toml(text: str) -> tuple[str, Any]:
         return mark, tomlkit.parse(text.removeprefix(mark))
     except TOMLKitError as error:
         raise ValueError(error) from None
+
+
+def _unharmed(before: str, after: str) -> str:
+    """The edited TOML, once a second parser has found every other setting unchanged in it."""
+    old, new = (tomllib.loads(text.removeprefix("\ufeff")) for text in (before, after))
+    for values in (old, new):
+        values.setdefault("mcp_servers", {}).pop(NAME, None)
+    if old != new:
+        raise ValueError("the edit would change its other settings")
+    return after
 
 
 def _part(parent: Any, key: str, kind: type) -> Any:

@@ -60,13 +60,13 @@ def delete(text: str, place: Place) -> str:
     before = len(code[: member.start].rstrip()) - 1
     if len(place) > 1 and not (head[parent.value + 1 :] + text[member.end : parent.end - 1]).strip():
         return delete(text, place[:-1])
-    follows_comment = bool(head[before + 1 :].strip())
     if code[member.end :].lstrip().startswith(","):
         tail = _without(tail, code.index(",", member.end) - member.end)
     elif code[before] == ",":
         head = _without(head, before)
-    # A comment before the member keeps its line break, unless another one follows.
-    return (head if follows_comment and not re.match(r"[ \t]*\r?\n", tail) else head.rstrip()) + tail
+    # The line break before the member goes too, unless a line comment would then swallow what follows.
+    ends_in_comment = not _code(head.rstrip() + ".").endswith(".")
+    return (head if ends_in_comment and not re.match(r"[ \t]*\r?\n", tail) else head.rstrip()) + tail
 
 
 def _without(text: str, position: int) -> str:

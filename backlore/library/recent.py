@@ -25,7 +25,7 @@ def latest(db: Connection, scopes: Sequence[Scope], limit: int) -> list[Row]:
         )
         SELECT {MEMORY_FIELDS}, id IN (FROM busy) AS busy
         FROM candidates c LEFT JOIN (SELECT id, ended_at FROM session_details) USING (id)
-        WHERE (stored OR busy AND NOT archived) AND ({" OR ".join(map(_within, scopes))})
+        WHERE (stored OR busy AND NOT archived) AND ({" OR ".join(map(within, scopes))})
         ORDER BY coalesce(ended_at, c.created_at) DESC, id LIMIT {int(limit)}""",
     )
     activity: dict[str, list[Row]] = {memory["id"]: [] for memory in memories}
@@ -39,7 +39,7 @@ def latest(db: Connection, scopes: Sequence[Scope], limit: int) -> list[Row]:
     return [memory | {"activity": activity[memory["id"]]} for memory in memories]
 
 
-def _within(scope: Scope) -> str:
+def within(scope: Scope) -> str:
     space = "true" if scope.space is None else f"space = {literal(scope.space)}"
     projects = "true" if scope.projects is None else f"project_id IN {among(scope.projects)}"
     return f"{space} AND ({projects} OR {_LOOSE_NOTE if scope.loose_notes else 'false'})"

@@ -11,9 +11,9 @@ from backlore.projects.repository import find_repository
 from backlore.records import fingerprint, stable_id
 from backlore.redaction import MARK, Redactor
 from backlore.search.index import Catalog
-from backlore.settings import DEFAULT_SPACE, Settings
+from backlore.settings import DEFAULT_SPACE, ProjectSettings, Settings
 from backlore.store.choices import choose, tag
-from backlore.store.warehouse import column, literal
+from backlore.store.warehouse import Connection, among, column, literal, rows
 from backlore.store.writer import Store
 
 MAX_CHARACTERS = 1_000_000
@@ -28,6 +28,8 @@ class RefusedError(BackloreError):
 
 def note_folder(catalog: Catalog, settings: Settings, cwd: str) -> str | None:
     """The folder that gives a note written here its project: the project's root, or None outside any project."""
+    if settings.excludes(cwd) or not ProjectSettings(cwd).enabled:
+        raise RefusedError(f"{cwd} is excluded or switched off, so nothing was stored")
     if (project_id := catalog.project_at(cwd, settings)) is None:
         return None
     if repository := find_repository(cwd):
@@ -89,6 +91,16 @@ def save_note(
         )
     tag(db, [memory_id], [redact(each) for each in tags])
     return memory_id
+
+
+def retitle(db: Connection, ids: Sequence[str]) -> None:
+    """Cut these memories' titles and summaries from their bodies again."""
+    for row in rows(db, f"FROM documents JOIN analyses USING (id) WHERE id IN {among(ids)}"):
+        title = _shortened(row["body"].partition("\n")[0], _TITLE_LENGTH) if "…" in row["title"] else row["title"]
+        db.execute(
+            f"""UPDATE analyses SET title = {literal(title)},
+            summary = {literal(_shortened(row["body"], _SUMMARY_LENGTH))} WHERE id = '{row["id"]}'"""
+        )
 
 
 def _shortened(text: str, length: int) -> str:
