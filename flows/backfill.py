@@ -1,8 +1,12 @@
 """`backfill` as a flow: the same steps as a plain run, each as a task."""
 
+from functools import partial
+
 from analysis.backfill import Backfill, Request, Summary
+from analysis.workers import run_locally
 from backlore.cli.output import progress_bar
 from backlore.home import Home
+from flows.dask import run_on_dask
 from flows.steps import job, step, summarise
 
 _EVERYTHING = Request()
@@ -15,9 +19,15 @@ class _InTasks(Backfill):
 
 
 @job("backfill")
-def backfill(request: Request = _EVERYTHING) -> Summary:
-    """Take in new and changed transcripts, and the commits of their repositories."""
+def backfill(request: Request = _EVERYTHING, dask: str | None = None) -> Summary:
+    """Take in new and changed transcripts, and the commits of their repositories.
+
+    Args:
+        request: What to take in. With no paths, every client's folder.
+        dask: The address of a Dask scheduler, on whose workers transcripts are analysed.
+    """
+    runner = partial(run_on_dask, dask) if dask else run_locally
     with progress_bar("Backfilling") as on_progress:
-        summary = _InTasks(Home(), request).run(on_progress=on_progress)
+        summary = _InTasks(Home(), request).run(runner, on_progress)
     summarise("backfill", summary.as_json())
     return summary

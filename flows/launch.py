@@ -12,6 +12,7 @@ from backlore.home import Home
 from backlore.redaction import Redactor
 from flows import server
 
+SCHEDULER = "BACKLORE_SCHEDULER_PID"  # set for the runs that `schedule` starts
 _PRIVATE = {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
@@ -41,20 +42,23 @@ def check_parameters(parameters: Mapping[str, Any]) -> None:
 
 
 @contextmanager
-def connected(home: Home, *, ui_port: int | None = None) -> Iterator[None]:
-    """Inside, Prefect may be imported and has a server. With `ui_port`, one of our own also schedules and has a UI."""
+def connected(home: Home, *, ui_port: int | None = None) -> Iterator[bool]:
+    """Inside, Prefect may be imported and has a server. Yields whether that is one of our own.
+
+    With `ui_port`, one of our own also keeps schedules and has a UI.
+    """
     _prepare(home)
     from prefect.settings import get_current_settings
 
     with ExitStack() as stack:
-        if not get_current_settings().api.url:
+        if is_ours := not get_current_settings().api.url:
             os.environ.update(stack.enter_context(server.local_server(home, ui_port)))
         from prefect.context import refresh_global_settings_context
 
         refresh_global_settings_context()
         _check_server()
         stack.callback(_send_the_rest)
-        yield
+        yield is_ours
 
 
 def _prepare(home: Home) -> None:

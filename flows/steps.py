@@ -11,17 +11,21 @@ Of an exception, the server learns the kind; the command gets the original, and 
 """
 
 import functools
-from collections.abc import Callable, Mapping
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from typing import Any, ParamSpec, TypeVar
 
-from prefect import Flow, Task, flow
+from prefect import Flow, State, Task, flow
 from prefect.artifacts import create_table_artifact
 from prefect.cache_policies import NO_CACHE
-from prefect.states import State
 
 from backlore.errors import BackloreError, StoreBusyError
 from backlore.home import Home
 from backlore.logs import ACTIVITY, log
+from flows.launch import SCHEDULER
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -37,12 +41,20 @@ class Withheld(Exception):
 
 
 def job(name: str) -> Callable[[Callable[P, R]], Flow[P, R]]:
-    return lambda function: flow(name=f"backlore-{name}", persist_result=False, log_prints=False)(withholding(function))
+    def decorate(function: Callable[P, R]) -> Flow[P, R]:
+        @functools.wraps(function)
+        def run(*arguments: P.args, **options: P.kwargs) -> R:
+            with _as_scheduled(name) if SCHEDULER in os.environ else nullcontext():
+                return function(*arguments, **options)
+
+        return flow(name=f"backlore-{name}", persist_result=False, log_prints=False)(_withholding(run))
+
+    return decorate
 
 
 def step(function: Callable[P, R]) -> Callable[P, R]:
     task = Task(
-        withholding(_call),
+        _withholding(_call),
         name=function.__name__.strip("_").replace("_", "-"),
         retries=len(_RETRY_DELAYS),
         retry_delay_seconds=_RETRY_DELAYS,
@@ -66,7 +78,7 @@ def summarise(name: str, counts: Mapping[str, Any]) -> None:
     create_table_artifact(table, key=f"backlore-{name}", description=f"Summary of the {name} run")
 
 
-def withholding(function: Callable[P, R]) -> Callable[P, R]:
+def _withholding(function: Callable[P, R]) -> Callable[P, R]:
     @functools.wraps(function)
     def run(*arguments: P.args, **options: P.kwargs) -> R:
         try:
@@ -82,6 +94,25 @@ def withholding(function: Callable[P, R]) -> Callable[P, R]:
         raise withheld  # outside the handler, so that it has no context
 
     return run
+
+
+@contextmanager
+def _as_scheduled(name: str) -> Iterator[None]:
+    """End when `schedule` does, however that ends, and tell its terminal the outcome."""
+
+    def end_with_scheduler() -> None:
+        while os.getppid() == int(os.environ[SCHEDULER]):
+            time.sleep(0.5)
+        os._exit(1)
+
+    if os.name == "posix":
+        threading.Thread(target=end_with_scheduler, daemon=True).start()
+    outcome = f"did not finish; see logs/{ACTIVITY}.log"
+    try:
+        yield
+        outcome = "finished"
+    finally:
+        print(f"{time.strftime('%F %T')} {name} {outcome}", flush=True)
 
 
 def _call(work: Callable[[], Any]) -> Any:

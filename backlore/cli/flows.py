@@ -1,8 +1,11 @@
 """Lets a command run a Prefect flow, which it may not import."""
 
-import importlib
+import importlib.util
 from typing import Any
 
+import click
+
+from backlore.errors import BackloreError
 from backlore.home import Home
 
 
@@ -12,3 +15,16 @@ def run_flow(home: Home, flow: str, /, **parameters: Any) -> Any:
     The parameters are JSON values. The Prefect server records them, so none may hold a key or a transcript's text.
     """
     return importlib.import_module("flows.launch").launch(home, flow, parameters)
+
+
+def _scheduler_address(text: str) -> str:
+    if not importlib.util.find_spec("prefect_dask"):
+        raise BackloreError("--dask needs the 'dask' extra: pip install '.[dask]'")
+    if not text.strip().rpartition(":")[2].isdecimal():
+        raise ValueError(f"'{text}' is not a scheduler's address such as tcp://127.0.0.1:8786")
+    return text.strip()
+
+
+dask_option = click.option(
+    "--dask", type=_scheduler_address, metavar="ADDRESS", help="Analyse on this Dask cluster, in a Prefect flow."
+)

@@ -1,6 +1,7 @@
 """Finds the files that may be transcripts."""
 
 import os
+import re
 import stat
 from collections.abc import Iterator, Sequence
 from glob import glob
@@ -49,19 +50,27 @@ def discover(paths: Sequence[str]) -> list[Source]:
     """The given files, and the JSON-like files in the given folders, each once and in order of path."""
     found: dict[str, Source] = {}
     entered: set[str] = set()
-    for given in paths:
-        if "://" in given:
+    for path in map(located, paths):
+        if "://" in path:
             from backlore.ingest.remote import remote_sources
 
-            found.update((source.path, source) for source in remote_sources(given, is_candidate))
+            found.update((source.path, source) for source in remote_sources(path, _is_wanted_below))
             continue
-        path = os.path.abspath(os.path.expanduser(given))
-        if not os.path.exists(path):
-            raise BackloreError(f"no such file or folder: {given}")
         found.update(
             (source.path, source) for source in (_walk(path, entered) if os.path.isdir(path) else [source_at(path)])
         )
     return sorted(found.values())
+
+
+def located(given: str) -> str:
+    """A URL that is fit to store, or the full form of a local path that exists."""
+    if re.search(r"://([^/]*:[^/]*@|.*\?)", given):
+        raise BackloreError("a URL is stored with its sessions, so give its password or token in the environment")
+    if "://" in given:
+        return given
+    if not os.path.exists(path := os.path.abspath(os.path.expanduser(given))):
+        raise BackloreError(f"no such file or folder: {given}")
+    return path
 
 
 def is_candidate(name: str) -> bool:
@@ -78,6 +87,10 @@ def source_at(path: str) -> Source:
     return Source(
         path, status.st_size, status.st_mtime_ns, None if stat.S_ISREG(status.st_mode) else "not a regular file"
     )
+
+
+def _is_wanted_below(path: str) -> bool:
+    return is_candidate(path) and _NEVER_ENTERED.isdisjoint(path.split("/"))
 
 
 def _walk(top: str, entered: set[str]) -> Iterator[Source]:

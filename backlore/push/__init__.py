@@ -1,0 +1,1 @@
+"""Sends distilled memories to the Trix service, when asked."""

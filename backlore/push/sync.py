@@ -1,0 +1,201 @@
+"""Brings a target in line with the store. It may be stopped at any moment and run again."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import filelock
+
+from backlore.errors import BackloreError, StoreBusyError
+from backlore.home import Home
+from backlore.push.ledger import Entry, read_ledger, write_ledger
+from backlore.push.payload import ID_TAG, OURS, REVISION_TAG, Outgoing, outgoing, tag_value
+from backlore.push.trix import Account, RejectedError, Trix, UnavailableError
+from backlore.settings import DEFAULT_SPACE
+from backlore.store.runs import record_run
+from backlore.store.warehouse import Row, among, column
+from backlore.store.writer import Store, rehearsing, writing
+
+_CHANGES_AT_ONCE = 100
+_SERVER_FAULTS_IN_A_ROW = 3
+
+
+@dataclass
+class Change:
+    entry: Entry
+    wanted: Outgoing | None  # None deletes
+    action: str  # the count that it adds to
+
+
+@dataclass
+class Summary:
+    created: int = 0
+    replaced: int = 0
+    deleted: int = 0
+    unchanged: int = 0
+    kept: int = 0  # copies of memories that would no longer be sent, but were not deleted
+    failed: int = 0
+    failures: list[Row] = field(default_factory=list)
+
+    def count(self, change: Change) -> None:
+        setattr(self, change.action, getattr(self, change.action) + 1)
+
+    def raise_for_failures(self) -> None:
+        if self.failures:
+            raise BackloreError(f"{self.failed} could not be pushed; the first: {self.failures[0]['reason']}")
+
+
+class Push:
+    def __init__(self, home: Home, spaces: Sequence[str] = (), *, force: bool = False) -> None:
+        self._home, self._spaces, self._force = home, list(spaces) or [DEFAULT_SPACE], force
+        self._account = Account.from_environment()
+        self._summary = Summary()
+        self._server_faults = 0
+
+    def rehearse(self) -> dict[str, Any]:
+        """The counts and payloads that the ledger calls for. Nothing is sent or written."""
+        with rehearsing(self._home) as store:
+            changes = self._plan(store)
+        for change in changes:
+            self._summary.count(change)
+        data = [
+            {"action": each.action[:-1], "id": each.entry.id, "payload": each.wanted and each.wanted.payload}
+            for each in changes
+        ]
+        return {"base_url": self._account.base_url, **vars(self._summary), "data": data}
+
+    def run(self, on_progress: Callable[[int, int], None] | None = None) -> Summary:
+        started = time.monotonic()
+        with closing(Trix(self._home, self._account)) as trix, _alone(self._home):
+            with writing(self._home) as store:
+                changes, has_ledger = self._plan(store), read_ledger(store.db, self._account.target)
+            if not has_ledger:
+                remote = trix.tagged(OURS)
+                with writing(self._home) as store:
+                    self._adopt(store, remote)
+                    changes = self._plan(store)
+            longest = trix.longest_content() if changes else None
+            for start in range(0, len(changes), _CHANGES_AT_ONCE):
+                with self._recorded(changes[start : start + _CHANGES_AT_ONCE]) as some:
+                    for done, change in enumerate(some, start + 1):
+                        self._try(trix, change, longest)
+                        if on_progress:
+                            on_progress(done, len(changes))
+        if changes:
+            with writing(self._home) as store:
+                record_run(store.db, "push", time.monotonic() - started, vars(self._summary) | {"failures": []})
+        return self._summary
+
+    def _plan(self, store: Store) -> list[Change]:
+        store.folders.save()  # a project may have said `push = false` since it was last seen
+        if unknown := set(self._spaces) - {DEFAULT_SPACE, *column(store.db, "SELECT name FROM spaces")}:
+            raise BackloreError(f"there is no space named '{min(unknown)}'")
+        ledger, held = read_ledger(store.db, self._account.target), set(column(store.db, "SELECT id FROM documents"))
+        self._summary, changes = Summary(), []
+        for wanted in outgoing(store, self._spaces):
+            entry = ledger.pop(wanted.id, None) or Entry(wanted.id, wanted.space)
+            if entry.revision == wanted.revision and not entry.operation:
+                self._summary.unchanged += 1
+            else:
+                changes.append(Change(entry, wanted, "replaced" if entry.remote_ids else "created"))
+        for entry in ledger.values():
+            if entry.id not in held or (self._force and entry.space in self._spaces):
+                changes.append(Change(entry, None, "deleted"))
+            elif entry.space in self._spaces:
+                self._summary.kept += 1
+        return sorted(changes, key=lambda change: change.wanted is not None)
+
+    def _adopt(self, store: Store, remote: list[Row]) -> None:
+        """Rebuild the ledger. Copies of memories that this store never had are another store's, and are left out."""
+        spaces = dict(store.db.execute("SELECT id, space FROM candidates").fetchall())
+        known = spaces.keys() | column(store.db, "SELECT id FROM tombstones")
+        entries: dict[str, Entry] = {}
+        for copy in remote:
+            if (memory_id := tag_value(copy, ID_TAG)) and memory_id in known:
+                space = (copy.get("metadata") or {}).get("space") or spaces.get(memory_id, DEFAULT_SPACE)
+                entry = entries.setdefault(memory_id, Entry(memory_id, space, tag_value(copy, REVISION_TAG)))
+                entry.remote_ids.append(copy["id"])
+                if len(entry.remote_ids) > 1 or not entry.revision:  # pieces or duplicates: look again
+                    entry.operation = _new_operation()
+        write_ledger(store.db, self._account.target, list(entries.values()))
+
+    @contextmanager
+    def _recorded(self, changes: list[Change]) -> Iterator[list[Change]]:
+        """Save each change's key before it is sent, and its outcome afterwards."""
+        with writing(self._home) as store:
+            ids = among([change.entry.id for change in changes])
+            held = set(column(store.db, f"SELECT id FROM memories WHERE id IN {ids}"))
+            changes = [change for change in changes if change.entry.id in held or not change.wanted]
+            for change in changes:
+                entry, revision = change.entry, change.wanted.revision if change.wanted else None
+                if entry.revision != revision or not entry.operation:
+                    entry.revision, entry.operation = revision, _new_operation()
+            write_ledger(store.db, self._account.target, [change.entry for change in changes])
+        try:
+            yield changes
+        finally:
+            with writing(self._home) as store:
+                write_ledger(store.db, self._account.target, [change.entry for change in changes])
+
+    def _try(self, trix: Trix, change: Change, longest: int | None) -> None:
+        try:
+            _settle(trix, change.entry, change.wanted, longest)
+        except RejectedError as error:
+            change.entry.operation = _new_operation()  # the old key would only replay this answer
+            self._server_faults = self._server_faults + 1 if error.status >= 500 else 0
+            if self._server_faults == _SERVER_FAULTS_IN_A_ROW:
+                raise UnavailableError(f"{error}, for several memories in a row; push again later") from None
+            self._summary.failed += 1
+            self._summary.failures.append({"id": change.entry.id, "reason": str(error)})
+        else:
+            self._server_faults = 0
+            self._summary.count(change)
+
+
+def _settle(trix: Trix, entry: Entry, wanted: Outgoing | None, longest: int | None) -> None:
+    """Leave the target with one copy of the wanted revision, or none, whatever earlier attempts left there."""
+    assert entry.operation
+    copies = _prune(trix, entry.id, wanted)
+    # Old copies go first: the service may answer a create with a similar memory that it already has.
+    if not copies:
+        for remote_id in entry.remote_ids:
+            trix.delete(remote_id)
+    if wanted and not copies:
+        payload = wanted.payload | {"content": wanted.payload["content"][:longest]}
+        if wanted.space != DEFAULT_SPACE:
+            payload["space_id"] = trix.space_id(wanted.space)
+        created = trix.create(payload, entry.operation)
+        is_ours = "id" in created and ("tags" not in created or tag_value(created, ID_TAG) == entry.id)
+        copies = (_prune(trix, entry.id, wanted) if trix.repeated else []) or ([created["id"]] if is_ours else [])
+    entry.remote_ids, entry.operation = copies, None
+    entry.space = wanted.space if wanted else entry.space
+
+
+def _prune(trix: Trix, memory_id: str, wanted: Outgoing | None) -> list[str]:
+    """Delete other revisions and duplicates. Returns what is left: one copy, or the pieces it was split into."""
+    left: dict[str, str] = {}
+    for copy in trix.tagged(ID_TAG + memory_id):
+        content = copy.get("content") or copy["id"]
+        if wanted and tag_value(copy, REVISION_TAG) == wanted.revision and content not in left:
+            left[content] = copy["id"]
+        else:
+            trix.delete(copy["id"])
+    return list(left.values())
+
+
+def _new_operation() -> str:
+    return os.urandom(16).hex()
+
+
+@contextmanager
+def _alone(home: Home) -> Iterator[None]:
+    home.create()
+    try:
+        lock = filelock.FileLock(home.path("push.lock")).acquire(0)
+    except filelock.Timeout:
+        raise StoreBusyError(f"another push from {home.folder} is running") from None
+    with lock:
+        yield

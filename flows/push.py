@@ -1,0 +1,19 @@
+"""`push` as a flow. The key comes from the environment of the process that runs it."""
+
+from backlore.home import Home
+from backlore.push.sync import Push, Summary
+from flows.steps import job, step, summarise
+
+
+@step
+def send(spaces: tuple[str, ...], force: bool) -> Summary:
+    return Push(Home(), spaces, force=force).run()
+
+
+@job("push")
+def push(spaces: tuple[str, ...] = (), force: bool = False) -> Summary:
+    """Send new and changed memories to Trix, and delete the copies of deleted ones."""
+    summary = send(spaces, force)
+    summarise("push", vars(summary))
+    summary.raise_for_failures()
+    return summary

@@ -1,0 +1,75 @@
+"""Serves the flows as Prefect deployments, one run at a time, until it is stopped."""
+
+import asyncio
+import os
+import pkgutil
+import platform
+import signal
+import sys
+import zlib
+from collections.abc import Sequence
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass, field
+from typing import Any
+
+import filelock
+
+from backlore.cli.output import say
+from backlore.errors import BackloreError
+from backlore.home import Home
+from flows.launch import SCHEDULER, check_parameters, connected
+from flows.server import password_file
+
+
+@dataclass(frozen=True)
+class Scheduled:
+    flow: str  # as `run_flow` names it
+    cron: str | None  # None: only when triggered
+    parameters: dict[str, Any] = field(default_factory=dict)
+
+
+def serve(home: Home, jobs: Sequence[Scheduled], timezone: str, port: int) -> None:
+    for job in jobs:
+        check_parameters(job.parameters)
+    try:
+        lock = filelock.FileLock(os.path.join(home.subfolder("prefect"), "schedule.lock")).acquire(0)
+    except filelock.Timeout:
+        raise BackloreError(f"a schedule for {home.folder} is already running") from None
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with lock, connected(home, ui_port=port) as is_ours:
+        from prefect.settings import get_current_settings
+
+        # Prefect looks for a flow's module in the working folder first.
+        os.chdir(home.subfolder("prefect"))
+        os.environ[SCHEDULER] = str(os.getpid())
+        password = f" (the password is in {password_file(home)})" if is_ours else ""
+        asyncio.run(_serve(home, jobs, timezone, f"Prefect UI: {get_current_settings().ui_url}{password}"))
+
+
+async def _serve(home: Home, jobs: Sequence[Scheduled], timezone: str, address: str) -> None:
+    from prefect.deployments.runner import RunnerDeployment
+    from prefect.runner import Runner
+    from prefect.schedules import Cron
+    from prefect.types.entrypoint import EntrypointType
+
+    # Stores that share a server must not take each other's runs.
+    name = f"{platform.node().partition('.')[0]}-{zlib.crc32(home.folder.encode()):08x}"
+    runner = Runner(name, limit=1)
+    for job in jobs:
+        flow = pkgutil.resolve_name(job.flow)
+        schedules = [Cron(job.cron, timezone=timezone)] if job.cron else []
+        deployment = RunnerDeployment.from_flow(
+            flow, name, schedules=schedules, parameters=job.parameters, entrypoint_type=EntrypointType.MODULE_PATH
+        )
+        await runner.aadd_deployment(deployment)
+        say(f"{flow.name}/{name}: {f'{job.cron} ({timezone})' if job.cron else 'only when triggered'}")
+    signal.signal(signal.SIGINT, runner.handle_sigterm)
+    say(address)
+    say("Serving; Ctrl-C stops.")
+    # The runner passes its runs' output on: their one-line outcomes are shown, and Prefect's own words are kept.
+    with (
+        open(os.path.join(home.subfolder("logs"), "prefect-runs.log"), "w", buffering=1, encoding="utf-8") as log,
+        redirect_stdout(sys.stderr),
+        redirect_stderr(log),
+    ):
+        await runner.start()
