@@ -37,13 +37,13 @@ class Request:
     """What to take in. With no paths, every client's folder, and the repositories that sessions ran in."""
 
     paths: tuple[str, ...] = ()
-    repos: tuple[str, ...] = ()
     space: str | None = None
     threshold: float | None = None
     since: float | None = None  # files last changed before this epoch second are left out
     user: str | None = None
     host: str | None = None
     dry_run: bool = False
+    repos: tuple[str, ...] = ()
 
 
 @dataclass
