@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import lru_cache
 from glob import glob
 from itertools import islice
 from typing import NamedTuple
@@ -25,8 +26,9 @@ _SHOW = (
 )  # fmt: skip
 _COUNTED = re.compile(rb"\n?(\d+|-)\t(\d+|-)\t(.*)", re.DOTALL)
 _BOT = re.compile(
-    r"\bbot\b|-robot\b|dependabot|renovate|greenkeeper|github[- ]?actions?|^action@github|pre-commit-ci|semantic-release"
-    r"|release-please|weblate|transifex|crowdin|\b(?:img|ci|release|build|auto|deploy|pyup)bot\b|^jenkins\n"
+    r"\bbot\b|-robot\b|dependabot|renovate|greenkeeper|github[- ]?actions?|^action@github|pre-commit-ci"
+    r"|semantic-release|release-please|weblate|transifex|crowdin|^jenkins\n"
+    r"|\b(?:img|ci|release|build|auto|deploy|pyup)bot\b"
 )
 _LAST_SECOND = 253_402_300_799  # of the year 9999
 
@@ -54,7 +56,7 @@ class Commit:
 
 
 def list_commits(repository: Repository, *, branches: bool, limit: int | None = None) -> dict[str, int]:
-    """The hashes of HEAD's history, and other branches' and worktrees', newest first, with the second each was written."""
+    """Hashes, newest first, with the second each was written. `branches` adds local branches and worktrees."""
     tips = git(repository, "rev-parse", "-q", "--verify", "HEAD", may_fail=True).decode().split()
     if branches:
         tips += ["--branches", "--ignore-missing", *_detached_heads(repository)]
@@ -72,7 +74,7 @@ def read_commits(
     repository: Repository, hashes: Sequence[str], redact: Callable[[str], str]
 ) -> Generator[Commit, None, None]:
     """The commits in the given order. Git works ahead while the caller is busy."""
-    edge = shallow_edge(repository)
+    edge, redact = shallow_edge(repository), lru_cache(50_000)(redact)  # paths and authors recur
     chunks = (hashes[start : start + _COMMITS_PER_CALL] for start in range(0, len(hashes), _COMMITS_PER_CALL))
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_PROCESSES))
     try:
@@ -91,10 +93,9 @@ def read_commits(
 
 def parse(output: bytes, redact: Callable[[str], str]) -> Iterator[Commit]:
     """Git lets no NUL into a message or a path, so the fields are told apart by their order alone."""
-    paths: dict[bytes, str] = {}
 
-    def path(data: bytes) -> str:
-        return paths.get(data) or paths.setdefault(data, redact(_text(data)))
+    def clean(data: bytes) -> str:
+        return redact(_text(data))
 
     fields = iter(output.split(b"\0")[:-1])
     field = next(fields, None)
@@ -104,11 +105,11 @@ def parse(output: bytes, redact: Callable[[str], str]) -> Iterator[Commit]:
         while (field := next(fields, None)) is not None:
             if counted := _COUNTED.match(field):
                 added, removed, file = counted.groups()
-                old_path = None if file else path(next(fields))
+                old_path = None if file else clean(next(fields))
                 counts = () if added == b"-" else (int(added), int(removed))
-                changes.append(Change(path(file or next(fields)), old_path, *counts))
+                changes.append(Change(clean(file or next(fields)), old_path, *counts))
             elif field.startswith((b":", b"\n:")):
-                changes.append(Change(path(next(fields))))
+                changes.append(Change(clean(next(fields))))
             else:
                 break
         yield Commit(
@@ -116,9 +117,9 @@ def parse(output: bytes, redact: Callable[[str], str]) -> Iterator[Commit]:
             len(parents.split()),
             _second(authored_at),
             _second(committed_at),
-            path(name),
+            clean(name),
             bool(_BOT.search(_text(name + b"\n" + address).lower())),
-            redact(_text(message).replace("\r\n", "\n")).strip()[:MAX_MESSAGE_CHARACTERS],
+            clean(message).strip()[:MAX_MESSAGE_CHARACTERS],
             changes,
         )
 

@@ -25,6 +25,7 @@ from backlore.store.writer import Store, rehearsing, writing
 
 _COMMITS_PER_BATCH = 10_000
 _COMMITS_WATCHED = 100_000  # for rewrites, when only the newest were asked for
+_PLACED = "commit_details JOIN documents USING (id) JOIN folders USING (folder)"
 
 
 class ExcludedError(BackloreError):
@@ -89,9 +90,7 @@ class GitIngest:
             db, project = store.db, self._admit(store)
             self._lineage = self._find_lineage(store, project["project_id"])
             held = rows(
-                db,
-                f"""SELECT id, hash, is_complete FROM commit_details JOIN documents USING (id) JOIN folders USING (folder)
-                WHERE project_id = {literal(project["project_id"])}""",
+                db, f"SELECT id, hash, is_complete FROM {_PLACED} WHERE project_id = {literal(project['project_id'])}"
             )
             ids = {row["hash"]: row["id"] for row in held}
             choose(db, [ids[each] for each in asked if each in ids], space=request.space, threshold=request.threshold)
@@ -141,22 +140,22 @@ class GitIngest:
         of another here gets the next.
         """
         db, key = store.db, _key(self._folder)
-        placed = "commit_details JOIN documents USING (id) JOIN folders USING (folder)"
         if remembered := column(db, f"SELECT lineage FROM repositories WHERE folder_key = {key}"):
             return str(remembered[0])
         others = rows(
             db,
-            f"""SELECT DISTINCT lineage, folder FROM {placed}
+            f"""SELECT DISTINCT lineage, folder FROM {_PLACED}
             WHERE project_id != {literal(project_id)} AND hash IN {among(list(self._reachable))}""",
         )
         taken = {row["lineage"] for row in others if os.path.isdir(row["folder"])}
-        [lineage] = column(db, f"SELECT min(lineage) FROM {placed} WHERE project_id = {literal(project_id)}")
+        [lineage] = column(db, f"SELECT min(lineage) FROM {_PLACED} WHERE project_id = {literal(project_id)}")
         fresh = (stable_id("", self.repository.remote or "", str(number)) for number in count())
         lineage = lineage or next(each for each in fresh if each not in taken)
         # The same history in a folder that has gone: the repository has moved here.
         if moved := [row["folder"] for row in others if row["lineage"] == lineage and lineage not in taken]:
             db.execute(
-                f"UPDATE documents SET folder = {literal(self._folder)} WHERE kind = 'commit' AND folder IN {among(moved)}"
+                f"""UPDATE documents SET folder = {literal(self._folder)}
+                WHERE kind = 'commit' AND folder IN {among(moved)}"""
             )
         db.execute(f"INSERT INTO repositories VALUES ({key}, '{lineage}', NULL)")
         return str(lineage)

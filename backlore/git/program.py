@@ -12,16 +12,18 @@ from backlore.projects.repository import Repository, find_repository
 # That leaves the file monitor, which runs when the index is read, and a partial clone's fetch of what it lacks.
 _OPTIONS = ("--no-pager", "--no-replace-objects", "--no-optional-locks", "-c", "core.fsmonitor=false")
 _NO_FETCH = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_TERMINAL_PROMPT": "0"}
+# Without it, a quarter of a diff's time goes on handing memory back to the system and asking for it again.
+_KEEP_MEMORY = {"MALLOC_TOP_PAD_": str(32 << 20)}
 _TIME_LIMIT = 900
 
 
 def git(repository: Repository, *arguments: str, given: bytes = b"", may_fail: bool = False) -> bytes:
     """What the command prints. `may_fail` is for questions that git answers with exit code 1."""
     # Inside a hook, git's own variables would point this call at the hook's repository and index.
-    inherited = {name: value for name, value in os.environ.items() if not _is_local(name)}
+    environment = {name: value for name, value in os.environ.items() if not _is_local(name)} | _NO_FETCH | _KEEP_MEMORY
     command = ["git", *_OPTIONS, "-C", repository.root, *arguments]
     try:
-        done = subprocess.run(command, input=given, env=inherited | _NO_FETCH, capture_output=True, timeout=_TIME_LIMIT)
+        done = subprocess.run(command, input=given, env=environment, capture_output=True, timeout=_TIME_LIMIT)
     except FileNotFoundError:
         raise BackloreError("git is not installed") from None
     except subprocess.TimeoutExpired:

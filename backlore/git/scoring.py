@@ -13,7 +13,8 @@ SCORER_VERSION = "git.1"
 # Lines of a body that explain nothing: trailers, references, tools' signatures and git's own words.
 _BOILERPLATE = re.compile(
     r"^(?:[A-Za-z]+(?:-[A-Za-z]+)+: .*|(?i:fix(?:e[sd])?|close[sd]?|resolve[sd]?|refs?|see|cc|related):? +\S*[\d>]\W*"
-    r"|\W*Generated (?:with|by) .*|\(cherry picked from .*|This reverts commit \w+(?:\.|, reversing\s+changes made to \w+\.)?|Reverts \S+#\d+|#.*|[-=*_ ]{3,}"
+    r"|\W*Generated (?:with|by) .*|\(cherry picked from .*|Reverts \S+#\d+|#.*|[-=*_ ]{3,}"
+    r"|This reverts commit \w+(?:\.|, reversing\s+changes made to \w+\.)?"
     r"|\s*(?:[-*] \[[ x]\] .*|https?://\S+))$|^Conflicts:\n(?:\s.*\n?)*|<!--(?s:.*?)(?:-->|\Z)",
     re.MULTILINE,
 )
@@ -33,7 +34,8 @@ _EMPTY_WORDS = frozenset(
 _REASON = re.compile(
     r"\b(?:because|otherwise|so that|so (?:we|it|the|they|an?)|since (?:we|it|the|they|this|an?)|due to|in order to"
     r"|to (?:avoid|prevent|ensure|keep|stop)|root cause|caus(?:e[sd]|ing)|the reason|turns? out|instead of|rather than"
-    r"|in favou?r of|trade-?off|work(?:s|ed)? ?around|led to|leads? to|result(?:s|ed|ing) in|which (?:mean|br[eo]a?k|made)\w*"
+    r"|in favou?r of|trade-?off|work(?:s|ed)? ?around|led to|leads? to|result(?:s|ed|ing) in"
+    r"|which (?:mean|br[eo]a?k|made)\w*"
     r"|this (?:way|allows|avoids|prevents|ensures|means|lets|makes)|weil|damit|parce que|afin de|porque|потому|чтобы)\b"
     r"|ため|ので|原因|因为|由于|避免|导致|때문|위해|원인"
 )
@@ -48,8 +50,8 @@ _STAKES = re.compile(
 # These name a chore wherever they stand in a subject. A verb such as "format" or "save" alone does not.
 _CHORE = re.compile(
     r"\b(?:typos?|spelling|grammar|wording|(?:trailing|fix\w*) (?:white ?spaces?|indentation)|reformat\w*|pep ?-?8"
-    r"|(?:go|rust|cargo )fmt|(?:run|ran|appl\w+|with|using|via) (?:the )?(?:black|prettier|ruff|isort|eslint|clang-format"
-    r"|formatter|linter)|(?:code|fix\w*|appl\w+) (?:formatting|style)|format (?:the |all )?(?:code|files)\w*"
+    r"|(?:go|rust|cargo )fmt|(?:run|ran|appl\w+|with|using|via) (?:the )?(?:black|prettier|ruff|isort|eslint|linter"
+    r"|formatter|clang-format)|(?:code|fix\w*|appl\w+) (?:formatting|style)|format (?:the |all )?(?:code|files)\w*"
     r"|lint(?:er|ing)? (?:fix|error|warning|issue)\w*|unused imports?|copyright year|lock ?file maintenance"
     r"|(?:updat|upgrad|bump)\w* (?:[\w-]+ ){0,2}(?:dependenc\w+|deps|changelog|lock ?file|snapshots?|translations?))\b"
     r"|\b(?:bump|upgrad|updat|releas|prepar)\w* (?:\S+ ){0,4}[v^~]?\d+\.\d|\bbump\w* (?:\S+ ){0,2}version"
@@ -65,6 +67,7 @@ _SUPPORTING = re.compile(
     r"(?i)(?:^|/)(?:docs?|examples?|playground|_*tests?_*|spec|\.github)/|(?:^|/)(?:test_[^/]*|changes|authors|license)$"
     r"|[._](?:test|spec)\.\w+$|\.(?:md|mdx|rst|adoc)$|(?:^|/)(?:\.[^/]+|tox\.ini|requirements[^/]*(?:/.*)?)$"
 )
+_BASE = 1.3
 _TITLE_LENGTH, _SUMMARY_LENGTH = 120, 600
 
 
@@ -89,6 +92,10 @@ def judge(commit: Commit) -> Judgement:
 
 
 def _components(commit: Commit, subject: str, body: str) -> dict[str, float]:
+    if commit.parents > 1 or _MERGE.match(subject):
+        return {"base": _BASE, "merge": -_BASE}
+    if commit.is_bot:
+        return {"base": _BASE, "bot": -_BASE}
     label = _LABEL.match(subject)
     named = _telling_words(subject[label.end() :] if label else subject)
     added = _telling_words(body) - named
@@ -105,15 +112,13 @@ def _components(commit: Commit, subject: str, body: str) -> dict[str, float]:
     # A chore that gives its reason at once, such as a pin that avoids a fault, is a decision.
     is_decision = is_chore and _REASON.search(text[:500]) and len(added) >= 5
     components = {
-        "base": 1.3,
+        "base": _BASE,
         "subject": 0.55 * min(len(named), 6),
         "explanation": min(1.05 * math.log1p(len(added) / 1.5), 3.0),
         "reasons": min(1.2 * reasons + 0.7 * min(circumstances, 2), 2.2),
         "stakes": 0.8 * bool(_STAKES.search(text)),
         "change": 1.2 * (max(weights, default=1) == 1) + min(0.35 * math.log10(1 + lines), 0.8),
         "chore": -0.5 if is_decision else -4.5 * bool(is_chore),
-        "merge": -6.0 * bool(commit.parents > 1 or _MERGE.match(subject)),
-        "bot": -6.0 * commit.is_bot,
     }
     return {name: round(value, 2) for name, value in components.items() if value}
 

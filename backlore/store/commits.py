@@ -30,8 +30,9 @@ def rows_of(commits: Iterable[Commit], lineage: str, folder: str, host: str) -> 
             "digest": fingerprint(f"{commit.message}{len(commit.changes)}".encode()),
         })  # fmt: skip
         tables["commit_details"].append({
-            "id": memory_id, "lineage": lineage, "hash": commit.hash, "parents": commit.parents, "is_bot": commit.is_bot,
-            "committed_at": _moment(commit.committed_at), "is_complete": commit.is_complete, "is_reachable": True,
+            "id": memory_id, "lineage": lineage, "hash": commit.hash, "parents": commit.parents,
+            "committed_at": _moment(commit.committed_at), "is_bot": commit.is_bot, "is_complete": commit.is_complete,
+            "is_reachable": True,
         })  # fmt: skip
         tables["commit_files"] += [{"id": memory_id, **change._asdict()} for change in commit.changes]
         tables["analyses"].append({"id": memory_id, **analysis})
@@ -63,7 +64,8 @@ def rescore_commits(db: Connection) -> None:
         f"""SELECT id, hash, parents, "user", is_bot, body, (
             SELECT list([path, insertions::VARCHAR, deletions::VARCHAR, old_path]) FROM commit_files WHERE id = d.id
         ) AS changes
-        FROM documents d JOIN commit_details USING (id) JOIN analyses USING (id) WHERE analyser != '{SCORER_VERSION}'""",
+        FROM documents d JOIN commit_details USING (id) JOIN analyses USING (id)
+        WHERE analyser != '{SCORER_VERSION}'""",
     )
     analyses = []
     for row in stale:

@@ -23,7 +23,8 @@ _PLANS = f"""
 WITH {_PLACED}, openings AS (
     SELECT id, min(turn) AS turn FROM events WHERE role IN ('user', 'assistant', 'plan') GROUP BY id
 ), plans AS MATERIALIZED (
-    SELECT DISTINCT id, project_id, e.turn = o.turn AS is_handed_over, split_part(text, chr(10), 1)[:40] AS heading, text
+    SELECT DISTINCT id, project_id, e.turn = o.turn AS is_handed_over,
+        split_part(text, chr(10), 1)[:40] AS heading, text
     FROM own_events e JOIN openings o USING (id) JOIN session_projects USING (id) WHERE role = 'plan'
 ), pairs AS (
     SELECT a.id AS planner, b.id AS implementer, words(a.text) AS written, words(b.text) AS given
@@ -63,7 +64,7 @@ _REVERTS = f"""
 WITH RECURSIVE {_PLACED}, {_CURRENT}, reverts AS (
     SELECT id, project_id, created_at,
         regexp_extract_all(body, '(?i)\\breverts? commit ([0-9a-f]{{7,64}})', 1) AS hashes,
-        regexp_replace(regexp_extract(body, '^(?i:revert)[: ]+"?(.*?)"?(?: \\(#\\d+\\))?(?:\\n|$)', 1), '\\s+', ' ', 'g') AS subject
+        regexp_extract(body, '^(?i:revert)[: ]+"?(.*?)"?(?: \\(#\\d+\\))?(?:\\n|$)', 1) AS subject
     FROM current WHERE is_reachable AND NOT is_replaced AND parents < 2 AND contains(body, 'evert')
 ), by_hash AS (
     SELECT c.id, r.id AS revert FROM (SELECT *, unnest(hashes) AS hash FROM reverts) r
@@ -73,7 +74,9 @@ WITH RECURSIVE {_PLACED}, {_CURRENT}, reverts AS (
     JOIN current c ON c.project_id = r.project_id AND c.title = r.subject AND c.created_at <= r.created_at
     WHERE r.id NOT IN (SELECT revert FROM by_hash) AND c.id != r.id AND (r.hashes = [] OR c.parents < 2) GROUP BY r.id
 ), claims AS (
-    FROM by_hash UNION FROM by_subject
+    -- A commit that was picked again after its revert stands.
+    SELECT DISTINCT c.id, revert FROM (FROM by_hash UNION FROM by_subject) c
+    JOIN history undone ON undone.id = c.id JOIN history r ON r.id = revert WHERE r.committed_at >= undone.committed_at
 ), chain AS (
     SELECT id, revert, 1 AS depth FROM claims WHERE revert NOT IN (SELECT id FROM claims)
     UNION SELECT claims.id, claims.revert, depth + 1 FROM chain JOIN claims ON claims.revert = chain.id WHERE depth < 9
@@ -83,7 +86,8 @@ SELECT DISTINCT id, 'reverted_by', revert FROM chain WHERE depth % 2 = 1
 
 _AUTHORSHIP = f"""
 WITH {_PLACED}, {_CURRENT}, calls AS MATERIALIZED (
-    SELECT id AS session, project_id, text, commits, epoch("at") AS second FROM own_events JOIN session_projects USING (id)
+    SELECT id AS session, project_id, text, commits, epoch("at") AS second
+    FROM own_events JOIN session_projects USING (id)
     WHERE action = 'command' AND (commits IS NOT NULL OR text LIKE '%git%commit%' AND coalesce(exit_code, 0) = 0)
 ), by_hash AS (
     -- A session may commit in a repository other than its own. Then the time must agree too.
