@@ -85,7 +85,8 @@ def exceptions(db: Connection, threshold: float, selected: str = "true") -> list
     """Sentences on the sessions that do not follow this threshold."""
     groups = rows(
         db,
-        f"""SELECT {_PINNED} AS pinned, count(*) AS sessions, string_agg(DISTINCT project, ', ' ORDER BY project) AS names
+        f"""SELECT {_PINNED} AS pinned, count(*) AS sessions,
+            string_agg(DISTINCT project, ', ' ORDER BY project) AS names
         FROM candidates WHERE {_SESSIONS} AND {selected} AND threshold != {threshold}
             AND ({_PINNED} OR folder IN (SELECT folder FROM folders WHERE threshold IS NOT NULL))
         GROUP BY ALL ORDER BY ALL""",

@@ -70,7 +70,10 @@ class Labelling:
 
     def _ask(self, session_id: str | None) -> str:
         heading, messages = self._read(session_id) if session_id else ("Done", [])
-        self._draw(heading, messages, KEYS if session_id else "u undo  q quit")
+        keys, page = KEYS if session_id else "u undo  q quit", 0
+        height = max(self._console.height - _FRAME_LINES, 8)
+        pages = [condensed(messages, self._console, height)]
+        self._draw(heading, pages[0], keys)
         while True:
             try:
                 key = click.getchar().lower()
@@ -81,10 +84,11 @@ class Labelling:
             if key == "u" or (session_id and key in (*_VERDICTS, "s")):
                 return key
             if key == "m" and session_id:
-                click.echo_via_pager(
-                    "\n\n".join(f"{_SPEAKERS[each['role']][0]}: {printable(each['text'])}" for each in messages)
-                )
-                self._draw(heading, messages, KEYS)
+                if len(pages) == 1:
+                    lines = [line for each in messages for line in _lines(each["role"], each["text"], self._console)]
+                    pages += [lines[start : start + height] for start in range(0, len(lines), height)]
+                page = (page + 1) % len(pages)
+                self._draw(f"{page}/{len(pages) - 1} · {heading}" if page else heading, pages[page], keys)
 
     def _read(self, session_id: str) -> tuple[str, list[Row]]:
         with reading(self._home) as db:
@@ -96,15 +100,12 @@ class Labelling:
             )
             return facts[0]["heading"] if facts else "This session has been deleted", dialogue(db, session_id)
 
-    def _draw(self, heading: str, messages: list[Row], keys: str) -> None:
+    def _draw(self, heading: str, lines: list[Text], keys: str) -> None:
         console = self._console
         console.clear()
         console.print(Text(RUBRIC, "dim"))
         console.print(Rule(Text(printable(heading), "bold"), align="left"))
-        for role, lines in condensed(messages, console, max(console.height - _FRAME_LINES, 8)):
-            name, style = _SPEAKERS.get(role, ("", ""))
-            for number, line in enumerate(lines):
-                console.print(Text.assemble((f"{'' if number else name:<5}", style), line))
+        console.print(Text("\n").join(lines))
         console.print(Rule())
         console.print(Text(f"{self.saved}{f' of {self._count}' if self._count else ''} labelled. {self._status}"))
         console.print(Text(keys, "bold"))
@@ -137,7 +138,7 @@ class Labelling:
                 self._sampler.record_probabilities(store.db)
 
 
-def condensed(messages: list[Row], console: Console, height: int) -> list[tuple[str, list[Text]]]:
+def condensed(messages: list[Row], console: Console, height: int) -> list[Text]:
     """The prompts and the longest reply to each, cut to fit in so many lines. A long middle is left out."""
     shown: list[Row] = []
     for message in messages:
@@ -148,12 +149,17 @@ def condensed(messages: list[Row], console: Console, height: int) -> list[tuple[
     if (hidden := len(shown) - height // 2) > 1:
         gap = {"role": "", "text": f"({hidden} more messages: press m)"}
         shown[height // 4 : height // 4 + hidden] = [gap]
-    width = max(console.width - 6, 20)
     wrapped = [
-        list(Text(" ".join(printable(each["text"][: width * height]).split())).wrap(console, width)) for each in shown
+        _lines(each["role"], " ".join(each["text"][: console.width * height].split()), console) for each in shown
     ]
     most = max((n for n in range(1, height + 1) if sum(min(n, len(each)) for each in wrapped) <= height), default=1)
     for lines in wrapped:
         if len(lines) > most:
             lines[most - 1].append("…")
-    return [(each["role"], lines[:most]) for each, lines in zip(shown, wrapped, strict=True)]
+    return [line for lines in wrapped for line in lines[:most]]
+
+
+def _lines(role: str, text: str, console: Console) -> list[Text]:
+    name, style = _SPEAKERS.get(role, ("", ""))
+    wrapped = Text(printable(text)).wrap(console, max(console.width - 6, 20))
+    return [Text.assemble((f"{'' if number else name:<5}", style), line) for number, line in enumerate(wrapped)]

@@ -4,7 +4,8 @@ from backlore.store.warehouse import Connection, Row, rows
 
 _QUERY = r"""
 WITH calls AS (
-    SELECT id, turn, project, c.created_at AS started_at, action, error, command,
+    SELECT id, turn, project, c.created_at AS started_at, action, error,
+        trim(regexp_replace(command, '^cd \S+ && | 2>&1$', '', 'g')) AS command,
         coalesce(t.created_at, c.created_at) AS called_at, error IS NULL AND coalesce(exit_code, 0) = 0 AS passed
     FROM tool_calls t JOIN chosen c ON id = session_id
 ), failures AS (
@@ -14,7 +15,8 @@ WITH calls AS (
 ), recurring AS (
     SELECT project, signature, count(DISTINCT id) AS sessions, count(*) AS times, min(called_at) AS first_at,
         last(failures ORDER BY called_at, id, turn) AS latest
-    FROM failures GROUP BY project, signature HAVING sessions > 1 ORDER BY sessions DESC, times DESC, signature, project LIMIT $top
+    FROM failures GROUP BY project, signature HAVING sessions > 1
+    ORDER BY sessions DESC, times DESC, signature, project LIMIT $top
 ), later AS (
     SELECT signature, calls.*, command = latest.command AND passed AS is_success,
         min(turn) FILTER (action IN ('write', 'edit')) OVER (PARTITION BY signature, id) < turn AS follows_edit

@@ -10,7 +10,7 @@ from backlore.settings import Settings
 from backlore.store.warehouse import Connection, Row, column, rows, snapshot
 
 _TOP = 12
-_MOST_BARS = 120
+_MOST_BARS = 70
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 _TOKEN_SUMS = ", ".join(f"coalesce(sum({name}), 0)::BIGINT AS {name}" for name in _TOKENS)
 
@@ -51,14 +51,17 @@ _WORDS = {
         GROUP BY ALL ORDER BY sessions DESC, name""",
     "entities": """
         SELECT text AS name, e.kind, count(DISTINCT id) AS sessions FROM entities e JOIN chosen c ON id = session_id
-        WHERE c.kind = 'session' AND e.kind NOT IN ('file', 'error') GROUP BY ALL ORDER BY sessions DESC, name, e.kind""",
+        WHERE c.kind = 'session' AND e.kind NOT IN ('file', 'error')
+        GROUP BY ALL ORDER BY sessions DESC, name, e.kind""",
     "hot_files": """
-        SELECT name, project, count(*) FILTER (kind = 'session') AS sessions, count(*) FILTER (kind = 'commit') AS commits
+        SELECT name, project, count(*) FILTER (kind = 'session') AS sessions,
+            count(*) FILTER (kind = 'commit') AS commits
         FROM (SELECT unnest(files) AS name, project, kind FROM chosen WHERE kind IN ('session', 'commit'))
         GROUP BY ALL ORDER BY sessions DESC, commits DESC, name, project""",
     "best_memories": """
         SELECT id, kind, title, summary, project, importance_score, strftime(created_at, '%Y-%m-%d') AS date
-        FROM chosen WHERE stored AND kind IN ('session', 'commit') ORDER BY importance_score DESC, created_at DESC, id""",
+        FROM chosen WHERE stored AND kind IN ('session', 'commit')
+        ORDER BY importance_score DESC, created_at DESC, id""",
 }
 
 
@@ -81,13 +84,13 @@ def _activity(db: Connection) -> dict[str, str | list[Row]]:
     [start] = column(db, "SELECT coalesce(min(created_at) FILTER (kind = 'session'), min(created_at)) FROM chosen")
     [days] = column(db, "SELECT coalesce(date_diff('day', ?::TIMESTAMP, max(created_at)), 0) FROM chosen", [start])
     period = next(
-        (name for name, size in (("day", 2), ("week", 7), ("month", 30)) if days <= size * _MOST_BARS / 2), "year"
+        (name for name, size in (("day", 1), ("week", 7), ("month", 30)) if days <= size * _MOST_BARS), "year"
     )
     activity = rows(
         db,
         f"""WITH periods AS (
-            SELECT unnest(generate_series(date_trunc('{period}', ?::TIMESTAMP), max(created_at), INTERVAL 1 {period})) AS start
-            FROM chosen
+            SELECT unnest(generate_series(date_trunc('{period}', ?::TIMESTAMP), max(created_at), INTERVAL 1 {period}))
+            AS start FROM chosen
         )
         SELECT strftime(start, '%Y-%m-%d') AS start, count(*) FILTER (kind = 'session' AND stored) AS kept,
             count(*) FILTER (kind = 'session') AS sessions, count(*) FILTER (kind = 'commit') AS commits

@@ -30,13 +30,18 @@ class Bootstrap:
     def __init__(self, sample: Sample, objective: Objective, seed: int) -> None:
         self._objective = objective
         random, size = np.random.default_rng(seed), len(sample.keep)
-        drawn, left_out = [], []
+        drawn: list[Floats] = []
+        left_out: list[Floats] = []
         while len(drawn) < RESAMPLES:
             times = np.bincount(random.integers(size, size=size), minlength=size)
             if all(0 < sample.keep[part].mean() < 1 for part in (times > 0, times == 0) if part.any()):
                 drawn.append(sample.histogram(times))
                 left_out.append(sample.histogram(times == 0))
-        self.whole, self.drawn, self._left_out = map(self._swept, (sample.histogram(), drawn, left_out))
+        self.whole, self.drawn, self._left_out = (
+            self._swept(sample.histogram()),
+            self._swept(drawn),
+            self._swept(left_out),
+        )
         self.auc, self.aucs = float(auc(sample.histogram())), auc(np.array(drawn))
         self.best = int(_middle_best(self.whole["merit"]))
         self.choices = _middle_best(self.drawn["merit"])

@@ -37,7 +37,7 @@ def decide(tuned: Bootstrap, incumbent: Bootstrap, current: float, objective: Ob
     elif gains.mean() > 0 and wins >= _WINS_PER_LOSS * losses:
         choice, reason = best, f"On held-out sessions it {record}."
     else:
-        reason = f"{best} is best on these labels, but on held-out sessions tuning {record}, which may be chance."
+        reason = f"{best} fits these labels best, but on held-out sessions tuning {record}."
     return {
         "recommended_threshold": choice,
         "reason": reason,

@@ -12,7 +12,7 @@ from analysis.tuning.evidence import Evidence
 
 MIN_LABELS, MIN_OF_EACH = 40, 10
 FOLDS = 5
-_SURE = 0.95
+_SURE, _WORTHWHILE = 0.95, 0.01
 # The importance that stands in for a bare keep or drop.
 _KEEP, _DROP = 7.0, 3.0
 
@@ -48,7 +48,9 @@ def folds_of(projects: NDArray[np.str_], keep: NDArray[np.bool_], seed: int) -> 
 def verdict(personal: Bootstrap, rivals: Iterable[Bootstrap]) -> tuple[bool, str]:
     """Whether it ranks the sessions better than each rival in nearly every resample, and a sentence that says so."""
     share, rival = min((float((personal.aucs > each.aucs).mean()), each.auc) for each in rivals)
-    return share >= _SURE, (
+    wins = share >= _SURE and personal.auc - rival >= _WORTHWHILE
+    bar = "" if wins else f" It must lead by {_WORTHWHILE}, and in {_SURE:.0%}."
+    return wins, (
         f"Out of sample, a personal model has AUC {personal.auc:.3f} against {rival:.3f}, "
-        f"and is ahead in {share:.0%} of resamples ({_SURE:.0%} is needed)."
+        f"and is ahead in {share:.0%} of resamples.{bar}"
     )

@@ -68,7 +68,7 @@ def conclude(home: Home, request: Request, found: Study) -> dict[str, Any]:
     document["applied"] = applied = request.apply and document["change"]
     if applied:
         document["decision"] += " (applied)"
-    summary = {name: document[name] for name in _SUMMARY}
+    summary = {name: document[name] for name in _SUMMARY} | {"out_of_fold": document["run"]["out_of_fold"]}
     # The report goes first: if it cannot be written, nothing has changed.
     summary |= {"report": write_report(home, "tuning", document, request.out), "applied": applied}
     if applied:

@@ -36,14 +36,17 @@ followSlider((tenths) => {
   const gap = (score) => Math.abs(score - row.threshold);
   const flips = data.sessions.filter((s) => !s.is_copy && s.score >= row.threshold !== s.kept);
   const mistakes = data.sessions.filter((s) => s.keep !== null && s.judged >= row.threshold !== s.keep);
-  flips.sort((a, b) => gap(a.score) - gap(b.score));
+  const byNearness = (a, b) => gap(a.score) - gap(b.score);
   mistakes.sort((a, b) => gap(b.judged) - gap(a.judged));
-  fill("flips", flips, (s) => item(s, s.score, s.kept ? "lost" : "gained"));
+  const steady = row.gained + row.lost === 0;
+  const nearest = [...data.sessions].sort(byNearness).slice(0, 10);
+  if (steady) fill("flips", nearest, (s) => item(s, s.score, s.kept ? "kept" : "dropped"));
+  else fill("flips", flips.sort(byNearness), (s) => item(s, s.score, s.kept ? "lost" : "gained"));
   fill("mistakes", mistakes, (s) => item(s, s.judged, s.keep ? "missed" : "noise"));
   each("[data-dot]", (dot) => {
     dot.setAttribute("cx", `${tenths}%`);
     dot.setAttribute("cy", `${100 - (100 * row[dot.dataset.dot]) / dot.dataset.top}%`);
   });
   const rounded = ["precision", "recall", "objective"].map((name) => [name, row[name].toFixed(2)]);
-  return { ...row, ...Object.fromEntries(rounded) };
+  return { ...row, ...Object.fromEntries(rounded), instead: steady ? "These are nearest the cut." : "" };
 });

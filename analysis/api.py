@@ -1,0 +1,85 @@
+"""Backlore from Python. Results are polars frames. The names here are stable; other modules may change."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from analysis.backfill import Backfill, Request
+from analysis.features import stored_features
+from analysis.frames import frame
+from analysis.reports.history import history
+from analysis.reports.pages import write_report
+from analysis.tuning import run
+from analysis.tuning.objective import Objective
+from analysis.workers import analyse_batch
+from backlore.home import Home
+from backlore.library.selection import Selection
+from backlore.store.warehouse import snapshot
+
+__all__ = ["Backlore", "Tuning"]
+
+Path = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Tuning:
+    home: Home
+    document: dict[str, Any]  # the content of tuning.json
+    sessions: pl.DataFrame  # every session, with its `score`, `judged` score, `components` and label
+
+    @property
+    def sweep(self) -> pl.DataFrame:
+        """A row for each threshold from 0 to 10."""
+        return pl.DataFrame(self.document["sweep"])
+
+    def mistakes(self, threshold: float) -> pl.DataFrame:
+        """The labelled sessions that this threshold gets wrong, the worst first."""
+        wrong = self.sessions.filter((pl.col("judged") >= threshold) != pl.col("keep"))
+        return wrong.sort((pl.col("judged") - threshold).abs(), descending=True, maintain_order=True)
+
+    def write(self, out: Path | None = None) -> str:
+        """Write the tuning report, and return the page's path."""
+        return write_report(self.home, "tuning", self.document, os.fspath(out) if out else None)
+
+
+class Backlore:
+    """A store: `home`, else BACKLORE_HOME, else ~/.backlore. Reading uses a copy, so it holds no backfill up."""
+
+    def __init__(self, home: Path | None = None) -> None:
+        self.home = Home(home)
+
+    def backfill(self, *paths: Path) -> dict[str, Any]:
+        """Take in transcripts and return the counts. It starts no workers, so a script needs no `__main__` guard."""
+        backfill = Backfill(self.home, Request(tuple(map(os.fspath, paths))))
+        return backfill.run(lambda work, recipe: (analyse_batch(units, recipe) for units in work)).as_json()
+
+    def sql(self, query: str) -> pl.DataFrame:
+        with snapshot(self.home) as db:
+            return frame(db, query)
+
+    def features(self) -> pl.DataFrame:
+        """A row for each session: `id`, and a column for each feature that the scorer uses."""
+        with snapshot(self.home) as db:
+            return stored_features(db)
+
+    def tune(
+        self,
+        labels: Path | None = None,
+        *,
+        project: str | None = None,
+        space: str | None = None,
+        seed: int = 0,
+        text: bool = True,
+        **objective: float,
+    ) -> Tuning:
+        """`objective` is `beta`, `min_precision`, `min_recall`, or `miss_cost` and `noise_cost`. Nothing is applied."""
+        file = os.fspath(labels) if labels else None
+        found = run.study(self.home, run.Request(file, Objective(**objective), project, space, seed, text=text))
+        return Tuning(self.home, found.document, found.sessions)
+
+    def report(self, out: Path | None = None, *, text: bool = True) -> str:
+        """Write the history report, and return the page's path."""
+        document = history(self.home, Selection(), text=text)
+        return write_report(self.home, "history", document, os.fspath(out) if out else None)
