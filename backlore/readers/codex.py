@@ -6,8 +6,9 @@ from typing import Any
 
 import msgspec
 
+from backlore import prose
 from backlore.projects.repository import normalise_remote
-from backlore.readers import prose, tools
+from backlore.readers import tools
 from backlore.readers.draft import Draft, NotASessionError
 from backlore.readers.lines import NULL, Tally, decode, records
 from backlore.records import Event

@@ -3,8 +3,9 @@
 from datetime import UTC, datetime
 from typing import Any
 
+from backlore import prose
 from backlore.projects.resolve import HASHED
-from backlore.readers import prose, tools
+from backlore.readers import tools
 from backlore.records import Event, Role, Session, fingerprint, stable_id
 from backlore.redaction import Redactor
 

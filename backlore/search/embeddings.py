@@ -7,11 +7,11 @@ from importlib.util import find_spec
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from safetensors.numpy import load_file
 
 from backlore.errors import BackloreError
-from backlore.search.pieces import WORD_START, pieces_of
+from backlore.search.pieces import RECORD_BYTES, WORD_START, pieces_of
 
 Matrix = NDArray[np.float32]
 
@@ -38,7 +38,11 @@ class Table:
             pieces = {t[len(within) :] if t.startswith(within) else WORD_START + t: row for t, row in tokens.items()}
         else:
             pieces = {t.replace("▁", WORD_START): row for t, row in tokens.items() if WORD_START not in t}
-        usable = {p: row for p, row in pieces.items() if p.removeprefix(WORD_START).isalnum() and p == p.lower()}
+        usable = {
+            p: row
+            for p, row in pieces.items()
+            if p.removeprefix(WORD_START).isalnum() and p == p.lower() and len(p.encode()) < RECORD_BYTES
+        }
         tensors = load_file(weights_path)
         chosen = np.array(list(usable.values()))
         matrix = max(tensors.values(), key=lambda tensor: tensor.ndim)
@@ -68,7 +72,7 @@ def load_table(model: str = "") -> Table:
     return Table(os.path.join(folder, "tokenizer.json"), os.path.join(folder, "model.safetensors"))
 
 
-def sum_rows(matrix: Matrix, rows: Sequence[int], counts: Sequence[int]) -> Matrix:
+def sum_rows(matrix: Matrix, rows: ArrayLike, counts: ArrayLike) -> Matrix:
     """Cut `rows` into consecutive groups of the given sizes, and sum each group's rows of the matrix."""
     sizes, chosen = np.asarray(counts, np.intp), np.asarray(rows, np.intp)
     starts = np.cumsum(sizes) - sizes

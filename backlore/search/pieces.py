@@ -1,13 +1,27 @@
-"""Cuts a word into the pieces that an embedding table has rows for. A real tokenizer takes too long to load."""
+"""Word vectors for a query, from a memory-mapped table. Loading NumPy or a tokenizer would take too long."""
 
 from __future__ import annotations
+
+import math
+import mmap
+import os
+import re
+from bisect import bisect_left
+
+import simsimd
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
 WORD_START = "^"
+# The table's files: pieces in sorted records of one width, their vectors as bytes, and the scale of each.
+PIECES, VECTORS, SCALES = "pieces.table", "vectors.table", "scales.table"
+RECORD_BYTES = 24
 _LONGEST_PIECE = 16
+# The high byte of a half-precision cosine distance under 0.625.
+_NEAR = re.compile(b"[\x00-\x38]")
 
 
 def pieces_of(word: str, row_of: Callable[[str], int | None]) -> list[int]:
@@ -20,3 +34,64 @@ def pieces_of(word: str, row_of: Callable[[str], int | None]) -> list[int]:
                 break
         rest = rest[end:]
     return found
+
+
+class MappedTable:
+    def __init__(self, folder: str) -> None:
+        self._pieces, vectors, scales = (_mapped(os.path.join(folder, name)) for name in (PIECES, VECTORS, SCALES))
+        self._vectors, self._scales = memoryview(vectors).cast("b"), memoryview(scales).cast("f")
+        self._rows = range(len(self._scales))
+        self.width = len(self._vectors) // len(self._scales)
+
+    def row_of(self, piece: str) -> int | None:
+        row = self._first_from(piece)
+        return row if self._record(row) == piece.encode().ljust(RECORD_BYTES) else None
+
+    def vector(self, word: str) -> list[float]:
+        total = [0.0] * self.width
+        for row in pieces_of(word, self.row_of):
+            row_bytes, scale = self._vectors[row * self.width : (row + 1) * self.width], self._scales[row]
+            total = [before + scale * part for before, part in zip(total, row_bytes, strict=True)]
+        return total
+
+    def neighbours(self, vectors: list[list[float]]) -> list[list[tuple[float, str]]]:
+        """For each vector, the English words near it with their similarity, nearest first."""
+        first, last = self._first_from(WORD_START + "a"), self._first_from(WORD_START + "{")
+        found: list[list[tuple[float, str]]] = [[] for _ in vectors]
+        if vectors and first < last:
+            asked = matrix(b"".join(map(quantised, vectors)), self.width)
+            known = matrix(self._vectors[first * self.width : last * self.width], self.width)
+            distances = bytes(memoryview(simsimd.cdist(asked, known, metric="cosine", out_dtype="float16")))  # type: ignore[arg-type]
+            for near in _NEAR.finditer(distances[1::2]):
+                position, row = divmod(near.start(), last - first)
+                half = int.from_bytes(distances[2 * near.start() : 2 * near.end()], "little")
+                distance = math.ldexp(1024 + (half & 1023), (half >> 10) - 25)
+                found[position].append((1 - distance, self._record(first + row).decode().strip()[1:]))
+        return [sorted(each, reverse=True) for each in found]
+
+    def _record(self, row: int) -> bytes:
+        return self._pieces[row * RECORD_BYTES : (row + 1) * RECORD_BYTES]
+
+    def _first_from(self, piece: str) -> int:
+        return bisect_left(self._rows, piece.encode(), key=self._record)
+
+
+def quantised(vector: list[float]) -> bytes:
+    scale = 127 / (max(map(abs, vector)) or 1)
+    return bytes([int(part * scale) & 255 for part in vector])
+
+
+def matrix(data: bytes | memoryview, width: int) -> Any:
+    return memoryview(data).cast("B").cast("b", (len(data) // width, width))
+
+
+def similarities(vector: bytes, rows: bytes) -> list[float]:
+    """The cosine of a quantised vector with each of several."""
+    width = len(vector)
+    distances = simsimd.cdist(matrix(vector, width), matrix(rows, width), metric="cosine")
+    return [1 - distance for distance in memoryview(distances).tolist()[0]]  # type: ignore[arg-type, attr-defined]
+
+
+def _mapped(path: str) -> mmap.mmap:
+    with open(path, "rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)

@@ -2,30 +2,48 @@
 
 from __future__ import annotations
 
-import json
 import os
-
-from tantivy import Occur, Query
 
 from backlore.errors import BackloreError
 from backlore.home import Home
 from backlore.projects.repository import find_repository
-from backlore.search.index import Catalog, open_index
-from backlore.search.scope import CARD, Filters, Scope, file_facet, restriction
-from backlore.search.terms import stems, words
+from backlore.search import context, gate
+from backlore.search.budget import Budget
+from backlore.search.fold import fold
+from backlore.search.index import Catalog, Index
+from backlore.search.query import Question
+from backlore.search.quote import quotes
+from backlore.search.rank import load_weights, ranked
+from backlore.search.scope import Filters, Scope, restriction
 from backlore.settings import DEFAULT_SPACE, Settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Callable
+    from typing import Any, TypeVar
+
+    from backlore.search.match import Match
+    from backlore.search.part import Part
+
+    T = TypeVar("T")
+
+_PASSAGES_IN_A_ROW = 3
+_BRIEFING_CANDIDATES = 20
+_LEAST_SHARE = 0.2  # of a query's weight, for a memory to be injected at all
+_INTERNAL_FIELDS = ("time", "files", "project_id", "native_id")
 
 
 class Search:
-    """The index as it is now, seen from one folder. Make a new one for each request."""
+    """The index as it is now, seen from one folder. Make a new one for each request.
 
-    def __init__(self, home: Home, folder: str) -> None:
-        self.home, self.folder = home, folder
-        self.settings, self.catalog = Settings(home), Catalog(home)
+    An index that is lost or damaged is rebuilt from the warehouse, unless `may_repair` is false.
+    """
+
+    def __init__(self, home: Home, folder: str, *, may_repair: bool = True) -> None:
+        self.home, self.folder, self._may_repair = home, folder, may_repair
+        self.settings, self.catalog, self.weights = Settings(home), Catalog(home), load_weights()
+        if not self.catalog.generation and os.path.exists(home.warehouse):
+            self._repair("it is missing", afresh=False)
         self.project = self.catalog.project_at(folder, self.settings)
 
     def scopes(
@@ -52,35 +70,86 @@ class Search:
         return os.path.relpath(full, max(roots, key=len)) if roots else os.path.normpath(path)
 
     def recall(self, query: str, scopes: list[Scope], filters: Filters, limit: int) -> list[dict[str, Any]]:
-        """Memories as commands print them, each with the `passages` that match best."""
-        if not self.catalog.generation:
-            return []
-        index = open_index(self.home, self.catalog.generation)
-        searcher, schema = index.searcher(), index.schema
-        found: dict[int, dict[str, Any]] = {}
-        card = [
-            (Occur.Must, Query.term_query(schema, "facets", name, "basic"))
-            for name in [CARD] + ([file_facet(filters.file)] if filters.file else [])
-        ]
+        """Memories as commands print them. With a query, each has the `passages` that match best."""
+
+        def look(index: Index) -> list[dict[str, Any]]:
+            if not query.strip():
+                return [printed(part.memory) for part in self._leading(index, scopes, filters, limit, "time")]
+            found = []
+            for match in self._matches(index, Question(query, index), scopes, filters, limit)[:limit]:
+                best = quotes(match, self.weights)[:_PASSAGES_IN_A_ROW]
+                passages = [{"turn": each.turn, "role": each.role, "text": each.text.strip()} for each in best]
+                found.append({**printed(match.memory), "relevance": round(match.score, 2), "passages": passages})
+            return found
+
+        return self._read(look) or []
+
+    def inject(
+        self, query: str, scopes: list[Scope], filters: Filters, budget: Budget, most: int, *, gated: bool = False
+    ) -> context.Context:
+        """What to give a session: the answer to a query or, with none, a briefing. `gated` is for prompts."""
+
+        def look(index: Index) -> context.Context:
+            if not query.strip():
+                orders = ("time", "importance")
+                parts = [
+                    p
+                    for order in orders
+                    for p in self._leading(index, scopes, filters, _BRIEFING_CANDIDATES + most, order, cut=False)
+                ]
+                return context.briefing(parts, most, budget)
+            question = Question(query, index)
+            matches = self._matches(index, question, scopes, filters, most)
+            if gated:
+                matches = gate.strong(question, gate.on_subject(matches, subject), self.weights)
+            matches = [match for match in matches if match.features["anywhere"] >= _LEAST_SHARE]
+            return context.answer(fold(matches, most), self.weights, budget)
+
+        subject = gate.subject_of(query) if gated else set()
+        return ((subject or not gated) and self._read(look)) or context.Context(budget)
+
+    def _matches(
+        self, index: Index, question: Question, scopes: list[Scope], filters: Filters, limit: int
+    ) -> list[Match]:
+        found: dict[str, Match] = {}
+        for scope in scopes if question.words else ():
+            for match in ranked(index, question, restriction(index.schema, scope, filters), self.weights, limit):
+                found.setdefault(match.memory["id"], match)
+        return list(found.values())
+
+    def _leading(
+        self, index: Index, scopes: list[Scope], filters: Filters, limit: int, order: str, *, cut: bool = True
+    ) -> list[Part]:
+        found: dict[str, Part] = {}
         for scope in scopes:
-            clauses = restriction(schema, scope, filters)
-            if query:
-                terms = Query.boolean_query(
-                    [(Occur.Should, Query.term_query(schema, "terms", t, "freq")) for t in stems(words(query))]
-                )
-                hits = searcher.search(Query.boolean_query([*clauses, (Occur.Must, terms)]), 500).hits
-            else:
-                hits = searcher.search(Query.boolean_query(clauses + card), limit, order_by_field="time").hits
-            for (_, address), number in zip(
-                hits, searcher.fast_field_values("memory", [a for _, a in hits]), strict=True
-            ):
-                if number not in found:
-                    for _, at in searcher.search(
-                        Query.boolean_query([*card, (Occur.Must, Query.term_query(schema, "memory", number))])
-                    ).hits:
-                        found[number] = json.loads(bytes(searcher.doc(at)["content"][0])) | {"passages": []}
-                if number in found and isinstance(
-                    passage := json.loads(bytes(searcher.doc(address)["content"][0])), list
-                ):
-                    found[number]["passages"].append(dict(zip(("turn", "role", "text"), passage, strict=True)))
-        return list(found.values())[:limit]
+            clauses = restriction(index.schema, scope, filters)
+            parts = [part for shelf in index.shelves for part in shelf.leading(clauses, limit, order)]
+            for part in sorted(parts, key=lambda part: (-part.memory["time"], part.memory["id"])):
+                found.setdefault(part.memory["id"], part)
+        return list(found.values())[: limit if cut else None]
+
+    def _read(self, look: Callable[[Index], T]) -> T | None:
+        while generation := self.catalog.generation:
+            try:
+                return look(Index(self.home, generation))
+            except BaseException as error:
+                # Tantivy meets some damage with a Rust panic, which is no Exception.
+                if not isinstance(error, ValueError | OSError) and type(error).__name__ != "PanicException":
+                    raise
+                self.catalog = Catalog(self.home)
+                if self.catalog.generation == generation:  # else a writer has just replaced it
+                    self._repair(str(error), afresh=True)
+        return None
+
+    def _repair(self, cause: str, *, afresh: bool) -> None:
+        if not self._may_repair:
+            raise BackloreError(f"the search index cannot be read ({cause}); `backlore doctor --fix` rebuilds it")
+        from backlore.store.writer import republish
+
+        self._may_repair = False
+        republish(self.home, afresh=afresh)
+        self.catalog = Catalog(self.home)
+
+
+def printed(memory: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in memory.items() if name not in _INTERNAL_FIELDS}

@@ -21,9 +21,10 @@ from backlore.store.warehouse import Connection, Row, among, column, get_state, 
 _MEMORIES_AT_ONCE = 400
 _WANTED = """
 SELECT id, hash(c.title, c.summary, c.project, c.project_id, c.space, c.tags, c.topics, c.files, c.importance_score,
-    c.created_at, c.transcript_path, c.stored, d.digest, a.analyser, i.keys) AS fingerprint
+    c.created_at, c.transcript_path, c.stored, d.digest, a.analyser, i.keys, l.links) AS fingerprint
 FROM candidates c JOIN documents d USING (id) JOIN analyses a USING (id)
 LEFT JOIN (SELECT id, bit_xor(key) AS keys FROM inherited GROUP BY id) i USING (id)
+LEFT JOIN memory_links l USING (id)
 WHERE NOT c.archived AND NOT c.is_copy AND (c.stored OR c.kind = 'session')
 """
 
@@ -78,8 +79,10 @@ def _contents(db: Connection, ids: list[str]) -> Iterator[list[Row]]:
             wanted = among(group[start : start + size])
             memories = rows(
                 db,
-                f"""SELECT {MEMORY_FIELDS}, project_id, native_id, files, body, epoch(c.created_at)::BIGINT AS time
-                FROM candidates c JOIN (SELECT id, body FROM documents) USING (id) WHERE id IN {wanted} ORDER BY id""",
+                f"""SELECT {MEMORY_FIELDS}, coalesce(links, []) AS links, project_id, native_id, files, body,
+                    epoch(c.created_at)::BIGINT AS time
+                FROM candidates c JOIN (SELECT id, body FROM documents) USING (id) LEFT JOIN memory_links USING (id)
+                WHERE id IN {wanted} ORDER BY id""",
             )
             messages = defaultdict(list)
             for memory_id, *message in db.execute(

@@ -33,6 +33,12 @@ def writing(home: Home) -> Iterator[Store]:
         publish(home, settings, db)
 
 
+def republish(home: Home, *, afresh: bool) -> None:
+    """Bring the index up to date, or build a new one."""
+    with turn(home), connect(home.warehouse) as db:
+        publish(home, Settings(home), db, afresh=afresh)
+
+
 @contextmanager
 def rehearsing(home: Home) -> Iterator[Store]:
     """Like `writing`, but every change is taken back: a dry run by the same code."""

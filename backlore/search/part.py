@@ -1,0 +1,49 @@
+"""One indexed document: a memory, or a part of a very long one, with all that ranking and quoting need."""
+
+from __future__ import annotations
+
+import json
+from bisect import bisect_left
+from zlib import crc32
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    import tantivy
+
+# The roles of the passages that open every part, in their order.
+TITLE, SUMMARY, FILES = "title", "summary", "files"
+HEAD = 3
+# A posting is a term's hash in the high bits and the number of a passage that has the term in the low ones.
+PLACE_BITS = 9
+_PLACE = (1 << PLACE_BITS) - 1
+
+
+def term_key(term: str) -> int:
+    return crc32(term.encode()) & ~_PLACE
+
+
+class Part:
+    def __init__(self, document: tantivy.Document) -> None:
+        self._document = document
+        self.memory: dict[str, Any] = json.loads(document["memory"][0])
+        self.roles: bytes = document["roles"][0]  # the first letter of each passage's role
+        self.vectors: bytes = document["vectors"][0]  # one for each passage, then one for the whole
+        self.postings = memoryview(document["postings"][0]).cast("I")
+
+    def places(self, key: int) -> list[int]:
+        """The passages that hold a term."""
+        postings = self.postings
+        start = bisect_left(postings, key)
+        if start == len(postings) or postings[start] > key + _PLACE:
+            return []
+        return [posting - key for posting in postings[start : bisect_left(postings, key + _PLACE + 1, start)]]
+
+    def passages(self) -> list[tuple[int, str, str]]:
+        """Turn, role and text, the head's left empty."""
+        passages: list[tuple[int, str, str]] = json.loads(self._document["passages"][0])
+        return [(0, "", "")] * HEAD + passages
+
+    def whole_vector(self) -> bytes:
+        return self.vectors[-(len(self.vectors) // (len(self.roles) + 1)) :]

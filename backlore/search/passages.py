@@ -1,0 +1,51 @@
+"""Cuts a memory into the passages that are matched and quoted."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from backlore.search.part import FILES, SUMMARY, TITLE
+
+PASSAGE_CHARACTERS = 260
+# A marathon session is indexed in parts, which bounds the work of ranking it.
+PASSAGES_IN_A_PART = 400
+_BREAKS = ("\n\n", "\n", ". ", "。", " ")
+_MOST_FILES = 60
+
+Passage = tuple[int, str, str]  # turn, role, text
+
+
+def parts_of(memory: dict[str, Any], messages: Iterable[Passage]) -> Iterator[list[Passage]]:
+    """Each part opens with the memory's title, summary and files, which are matched but not quoted."""
+    files = " ".join("/".join(file.split("/")[-2:]) for file in (memory["files"] or [])[:_MOST_FILES])
+    head = [
+        (0, TITLE, " ".join([memory["title"], *(memory["topics"] or []), *memory["tags"]])),
+        (0, SUMMARY, memory["summary"]),
+        (0, FILES, files),
+    ]
+    body = list(_passages(messages))
+    parts = 1 + len(body) // PASSAGES_IN_A_PART
+    for part in range(parts):
+        yield head + body[len(body) * part // parts : len(body) * (part + 1) // parts]
+
+
+def _passages(messages: Iterable[Passage]) -> Iterator[Passage]:
+    seen = set()
+    for turn, role, text in messages:
+        for piece in _cut(text):
+            if piece not in seen and not piece.isspace():
+                seen.add(piece)
+                yield turn, role, piece
+
+
+def _cut(text: str) -> Iterator[str]:
+    """Pieces that join up to the text again, broken where a reader would pause."""
+    start, size = 0, PASSAGE_CHARACTERS
+    while len(text) - start > size * 4 // 3:
+        end = start + size
+        for separator in _BREAKS:
+            if (found := text.rfind(separator, start + size // 2, start + size * 4 // 3)) >= 0:
+                end = found + len(separator)
+                break
+        yield text[start:end]
+        start = end
+    yield text[start:]
