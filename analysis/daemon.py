@@ -2,9 +2,10 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import watchfiles
+from watchfiles._rust_notify import WatchfilesRustInternalError
 
 from analysis.backfill import Backfill, Request
 from backlore.errors import BackloreError
@@ -42,27 +43,40 @@ class Daemon:
         self._files = {root: Settling(quiet_seconds) for root in roots}
 
     def run(self) -> None:
-        """Until it is interrupted. It starts afresh when a client makes a new folder for transcripts."""
+        """Until it is interrupted."""
         while True:
-            folders, roots = transcript_folders(), list(filter(os.path.isdir, self._roots))
-            for tick, paths in enumerate(_changes([*folders, *roots])):
-                if not tick:
-                    # Only now that the watch stands can no change fall between the two.
-                    self._backfill(folders)
-                    self._report(f"watching {len(folders)} transcript folders and {len(roots)} others")
-                self._note(paths, folders)
-                self._take_settled()
-                if (folders, roots) != (transcript_folders(), list(filter(os.path.isdir, self._roots))):
-                    break
+            try:
+                self._watch()
+            except WatchfilesRustInternalError:  # such as for a file whose name is not UTF-8
+                self._report("the watch broke off and starts again")
+                time.sleep(1)
 
-    def _note(self, paths: set[str], folders: list[str]) -> None:
-        now = time.monotonic()
+    def _watch(self) -> None:
+        """Until a folder to watch comes or goes."""
+        folders, roots = watched = self._watchable()
+        for tick, paths in enumerate(_changes([*folders, *roots])):
+            self._note(paths, folders)
+            if self._watchable() != watched:
+                return
+            if not tick:
+                # Only now that the watch stands can no change fall between the two.
+                self._backfill(list(folders.values()))
+                self._report(f"watching {len(folders)} transcript folders and {len(roots)} others")
+            self._take_settled()
+
+    def _watchable(self) -> tuple[dict[str, str], list[str]]:
+        """The transcript folders by their real paths, which is how changes are reported, and the chosen folders."""
+        folders = {os.path.realpath(folder): folder for folder in transcript_folders()}
+        return folders, list(filter(os.path.isdir, self._roots))
+
+    def _note(self, paths: set[str], folders: dict[str, str]) -> None:
+        now, store = time.monotonic(), os.path.realpath(self._home.folder)
         for path in paths:
-            if _is_in(path, *folders):
+            if folder := _holder(path, folders):
                 if is_candidate(path):
-                    self._transcripts.note(path, now)
-            elif not _is_in(path, os.path.realpath(self._home.folder)):
-                root = min((root for root in self._roots if _is_in(path, root)), default="")
+                    self._transcripts.note(folders[folder] + path.removeprefix(folder), now)
+            elif not _holder(path := os.path.realpath(path), [store]):
+                root = _holder(path, self._roots)
                 if root and is_recordable(root, path):
                     self._files[root].note(path, now)
 
@@ -108,5 +122,6 @@ def _changes(folders: list[str]) -> Iterator[set[str]]:
         yield {*inside, *(path for _, path in changes)}
 
 
-def _is_in(path: str, *folders: str) -> bool:
-    return path.startswith(tuple(os.path.join(folder, "") for folder in folders))
+def _holder(path: str, folders: Iterable[str]) -> str | None:
+    """The outermost of the folders that the path is in."""
+    return min((folder for folder in folders if path.startswith(os.path.join(folder, ""))), default=None)

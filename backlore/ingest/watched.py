@@ -15,7 +15,7 @@ from backlore.projects.repository import Repository, find_repository
 from backlore.search.index import Catalog
 from backlore.settings import Settings
 from backlore.store.notes import RefusedError, note_folder, save_note
-from backlore.store.warehouse import among, column
+from backlore.store.warehouse import among, literal
 from backlore.store.writer import Store, writing
 
 MAX_BYTES = 200_000
@@ -52,7 +52,7 @@ def record_files(home: Home, root: str, paths: Collection[str]) -> int:
     recorded = 0
     with writing(home) as store:
         for folder, files in texts.items():
-            _drop(store, folder, [name for name, text in files.items() if not text])
+            _drop(store, folder, {name for name, text in files.items() if not text})
             for name, text in files.items():
                 with suppress(BackloreError):  # excluded, deleted by the user, or nothing but a secret
                     recorded += bool(text and save_note(store, text, folder, kind="file", path=name))
@@ -89,11 +89,10 @@ def _check_ignore(folder: str, paths: Sequence[str]) -> list[str]:
     return found.decode().split("\0")
 
 
-def _drop(store: Store, folder: str, names: list[str]) -> None:
-    """No tombstone, and the user's tags stay: the file may come back with the next checkout."""
-    ids = column(
-        store.db,
-        f"SELECT id FROM candidates WHERE kind = 'file' AND folder IN {among([folder])} AND files[1] IN {among(names)}",
-    )
+def _drop(store: Store, folder: str, names: Collection[str]) -> None:
+    """Remove the memories of these files, and of those that have gone. It leaves no tombstone and keeps the user's
+    tags, because the next checkout may bring a file back."""
+    held = store.db.execute(f"SELECT id, files[1] FROM candidates WHERE kind = 'file' AND folder = {literal(folder)}")
+    ids = [each for each, name in held.fetchall() if name in names or not os.path.isfile(os.path.join(folder, name))]
     for table in ("documents", "analyses"):
         store.db.execute(f"DELETE FROM {table} WHERE id IN {among(ids)}")

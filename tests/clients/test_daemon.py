@@ -35,6 +35,10 @@ def test_the_daemon_follows_transcripts_and_files_until_it_is_stopped(machine):
         (shop / "gone.py").unlink()
         eventually(lambda: recorded(machine) == {"docs/plan.md": "Never ship on Fridays."})
         assert machine.data("recall", "ship on Fridays", cwd=shop)[0]["kind"] == "file"
+        write(shop, {"caf\udce9.md": "A name that is not UTF-8"})
+        assert any("watching" in line for line in daemon.stderr)
+        (shop / "docs").rename(shop / "manual")
+        eventually(lambda: list(recorded(machine)) == ["manual/plan.md"])
     finally:
         daemon.terminate()
         complaints = daemon.communicate()[1]
