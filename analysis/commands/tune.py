@@ -53,6 +53,10 @@ def tune(home: Home, no_text: bool, prefect: bool, as_json: bool, **options: Any
         say(f"{request.labels}, {problem}")
     for note in summary.get("rescore", summary)["notes"]:
         say(note)
+    if summary["out_of_fold"]:
+        say(
+            f"The scorer was fitted on {summary['out_of_fold']} of these sessions, so their out-of-fold scores are used."
+        )
     if wants_json(as_json):
         say(f"{summary['decision']}. {summary['reason']}")
         print_json(summary)

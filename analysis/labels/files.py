@@ -56,7 +56,7 @@ def _decoded(text: str) -> Any:
 def _table_lines(text: str, path: str) -> Iterator[Line]:
     lines = text.split("\n")
     start, delimiter, header = _find_header(lines, path)
-    reader = csv.reader(io.StringIO("\n".join(lines[start:])), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(io.StringIO("\n".join([*lines[start:], ""])), delimiter=delimiter, skipinitialspace=True)
     number = start + 1
     try:
         for cells in reader:

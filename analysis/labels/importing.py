@@ -56,7 +56,7 @@ def read_labels(db: Connection, path: str) -> tuple[list[Label], list[Problem]]:
 
 def _label(session_id: str, fields: dict[str, Any]) -> Label:
     importance, probability = _number(fields, "importance", 0, 10), _number(fields, "probability", 1e-6, 1)
-    keep = _SWITCHES.get(str(fields.get("keep")).strip().lower())
+    keep = _SWITCHES.get(_folded(str(fields.get("keep"))).strip())
     if "keep" in fields and keep is None:
         raise _RowError("keep is neither yes nor no", str(fields["keep"]))
     if importance is None and keep is None:
@@ -69,7 +69,7 @@ def _number(fields: dict[str, Any], name: str, lowest: float, highest: float) ->
         return None
     try:
         # In these ranges a comma can only be a decimal mark.
-        number = float(str(fields[name]).replace(",", "."))
+        number = float(_folded(str(fields[name])).replace(",", "."))
     except ValueError:
         raise _RowError(f"{name} is not a number", str(fields[name])) from None
     if not lowest <= number <= highest:
@@ -113,4 +113,4 @@ class _Sessions:
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).replace("\\", "/").lower()
+    return unicodedata.normalize("NFKC", name).replace("\\", "/").lower()
