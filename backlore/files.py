@@ -1,14 +1,20 @@
 """Small file helpers that are cheap enough to import in a hook."""
 
+from __future__ import annotations
+
 import os
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
 
-def write_atomically(path: str, data: bytes, mode: int = 0o600) -> None:
+
+def write_atomically(path: str, data: bytes | Iterable[bytes], mode: int = 0o600) -> None:
     """Readers see the old content or the new, never a part."""
     partial = f"{path}.{os.getpid()}.partial"
     try:
         with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
-            file.write(data)
+            file.writelines([data] if isinstance(data, bytes) else data)
         os.replace(partial, path)
     finally:
         if os.path.exists(partial):

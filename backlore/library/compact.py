@@ -5,12 +5,13 @@ from contextlib import suppress
 from glob import glob
 
 from backlore.home import Home
+from backlore.library.erase import UNCOMPACTED
 from backlore.settings import Settings
 from backlore.store.publish import publish
-from backlore.store.warehouse import LAYOUT, connect, literal, turn
+from backlore.store.warehouse import LAYOUT, connect, get_state, literal, set_state, turn
 
-# What killed processes leave, and logs, which may quote a query or a path.
-_LITTER = ("snapshots/**", "spill/**", "**/*.partial", "logs/*.log*")
+_LITTER = ("snapshots/**", "spill/**", "*.partial", "index/*.partial")  # what killed processes leave
+_MAY_QUOTE = ("logs/*.log*", "reports/**")
 
 
 def compact(home: Home) -> None:
@@ -19,7 +20,7 @@ def compact(home: Home) -> None:
     settings = Settings(home)
     with turn(home):
         # Listed first and removed last, so that a process that is still using one has long finished with it.
-        litter = [path for pattern in _LITTER for path in glob(pattern, root_dir=home.folder, recursive=True)]
+        litter = _find(home, _LITTER)
         _remove(fresh, fresh + ".wal")
         try:
             with connect(home.warehouse) as db:
@@ -32,7 +33,14 @@ def compact(home: Home) -> None:
             _remove(fresh, fresh + ".wal")
         with connect(home.warehouse) as db:
             publish(home, settings, db, afresh=True)
-        _remove(*map(home.path, litter))
+            _remove(*litter)
+            if get_state(db, UNCOMPACTED):
+                _remove(*_find(home, _MAY_QUOTE))
+                set_state(db, UNCOMPACTED, "")
+
+
+def _find(home: Home, patterns: tuple[str, ...]) -> list[str]:
+    return [home.path(path) for pattern in patterns for path in glob(pattern, root_dir=home.folder, recursive=True)]
 
 
 def _remove(*paths: str) -> None:

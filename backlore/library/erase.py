@@ -4,22 +4,22 @@ from collections.abc import Sequence
 
 from backlore.store.schema import MEMORY_TABLES
 from backlore.store.sessions import settle_forks
-from backlore.store.warehouse import Connection, among, column
+from backlore.store.warehouse import Connection, among, column, set_state
 
-# A session's tombstone with an extent covers only copies that are no longer than that.
-BURIED = """SELECT id FROM documents JOIN tombstones t USING (id) LEFT JOIN session_details s USING (id)
-    WHERE t.extent IS NULL OR s.extent <= t.extent"""
+UNCOMPACTED = "uncompacted"
 
 
 def erase(db: Connection, ids: Sequence[str]) -> list[str]:
     """Delete for good. Returns the forks that lost text, whose derived rows the caller must recompute."""
+    # What a commit said before it was amended would otherwise take its place.
+    ids = [*ids, *column(db, f"SELECT id FROM links WHERE relation = 'replaced_by' AND target IN {among(ids)}")]
     db.execute(f"DELETE FROM tombstones WHERE id IN {among(ids)}")
     db.execute(
         f"""INSERT INTO tombstones SELECT id, coalesce(keys, []), utc_now(), NULL FROM documents
         LEFT JOIN (SELECT id, list(key ORDER BY key) AS keys FROM own_events WHERE id IN {among(ids)} GROUP BY id)
         USING (id) WHERE id IN {among(ids)}"""
     )
-    remove(db, ids)
+    remove(db, buried(db))
     return strip_erased_events(db)
 
 
@@ -33,14 +33,26 @@ def discard(db: Connection, ids: Sequence[str]) -> None:
     remove(db, ids)
 
 
+def buried(db: Connection) -> list[str]:
+    """The memories that a tombstone covers. One with an extent covers only copies that are no longer than that."""
+    return column(
+        db,
+        """SELECT id FROM documents JOIN tombstones t USING (id) LEFT JOIN session_details s USING (id)
+        WHERE t.extent IS NULL OR s.extent <= t.extent
+        UNION SELECT id FROM documents JOIN commit_keys ON commit_id = id
+        WHERE key IN (SELECT key FROM commit_keys JOIN tombstones ON commit_id = id)""",
+    )
+
+
 def remove(db: Connection, ids: Sequence[str]) -> None:
     """Drop every row of these memories. The next backfill reads their files again, and meets any tombstone."""
     if not ids:
         return
     wanted = among(ids)
     heirs = column(db, f"SELECT DISTINCT id FROM inherited WHERE owner IN {wanted}")
-    for table, name in {**MEMORY_TABLES, "source_files": "session_id"}.items():
+    for table, name in (*MEMORY_TABLES.items(), ("links", "target"), ("source_files", "session_id")):
         db.execute(f"DELETE FROM {table} WHERE {name} IN {wanted}")
+    mark_for_compaction(db)
     if heirs:
         settle_forks(db, heirs)
 
@@ -74,3 +86,8 @@ def restamp(db: Connection, ids: Sequence[str]) -> None:
             SELECT bit_xor(hash(key, text, file, error)) FROM events WHERE id = documents.id
         )) >> 1 WHERE id IN {among(ids)}"""
     )
+
+
+def mark_for_compaction(db: Connection) -> None:
+    """Note that the files hold text that the tables no longer do."""
+    set_state(db, UNCOMPACTED, "yes")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from backlore.library.erase import mark_for_compaction
 from backlore.store.warehouse import among, column, insert, literal
 from backlore.store.writer import Store
 
@@ -19,8 +20,8 @@ def clear_leftovers(store: Store, ids: Sequence[str], project_id: str | None = N
     yield
     db.execute("""UPDATE runs SET summary = json_merge_patch(summary, '{"failures": null}')""")
     drop_unused_folders(store, folders)
-    if project_id:
-        db.execute(f"DELETE FROM project_aliases WHERE project_id = {literal(project_id)}")
+    db.execute("DELETE FROM project_aliases WHERE project_id NOT IN (SELECT project_id FROM folders)")
+    mark_for_compaction(db)
 
 
 def drop_unused_folders(store: Store, folders: Sequence[str]) -> None:
@@ -33,12 +34,10 @@ def drop_unused_folders(store: Store, folders: Sequence[str]) -> None:
             f"""SELECT folder FROM folders ANTI JOIN documents USING (folder)
             WHERE folder IN {among(folders)} AND enabled AND push""",
         )
-        for table, name in _FOLDER_TABLES.items():
-            db.execute(f"DELETE FROM {table} WHERE {name} IN {among(unused)}")
+        for table in ("folders", "folder_remotes", "source_files"):
+            db.execute(f"DELETE FROM {table} WHERE folder IN {among(unused)}")
+        db.execute(f"DELETE FROM project_aliases WHERE alias IN {among(unused)}")
     # A dropped folder may have been the evidence for another's project.
     if moved := [folder for folder, now in db.execute(projects).fetchall() if now != before[folder]]:
         with store.folders.edited():
             insert(db, "project_aliases", [{"alias": folder, "project_id": before[folder]} for folder in moved])
-
-
-_FOLDER_TABLES = {"folders": "folder", "folder_remotes": "folder", "source_files": "folder"}

@@ -1,0 +1,57 @@
+"""`projects`"""
+
+import click
+
+from backlore.cli.options import json_option, pass_home
+from backlore.cli.output import print_record, print_rows
+from backlore.home import Home
+
+
+@click.group()
+def projects() -> None:
+    """See and mend which folders count as one project."""
+
+
+@projects.command("list")
+@json_option
+@pass_home
+def list_projects(home: Home, as_json: bool) -> None:
+    """List the projects. The JSON has each one's folders."""
+    from backlore.library.projects import all_projects
+    from backlore.store.warehouse import reading
+
+    with reading(home) as db:
+        found = all_projects(db)
+    print_rows(found, as_json, ("name", "memory_count", "sessions", "commits", "id"))
+
+
+@projects.command("merge")
+@click.argument("sources", metavar="PROJECT...", nargs=-1, required=True)
+@click.argument("target", metavar="INTO")
+@json_option
+@pass_home
+def merge_projects(home: Home, sources: tuple[str, ...], target: str, as_json: bool) -> None:
+    """Make projects part of the last one, now and from now on. Give each by name, id or folder."""
+    from backlore.library.projects import merge
+    from backlore.library.selection import find_project
+    from backlore.store.writer import writing
+
+    merged, into = [find_project(home, source) for source in sources], find_project(home, target)
+    with writing(home) as store:
+        merge(store, merged, into)
+    print_record({"merged": sorted(set(merged) - {into}), "into": into}, as_json)
+
+
+@projects.command("unmerge")
+@click.argument("project")
+@json_option
+@pass_home
+def unmerge_project(home: Home, project: str, as_json: bool) -> None:
+    """Take back the merges into a project."""
+    from backlore.library.projects import unmerge
+    from backlore.library.selection import find_project
+    from backlore.store.writer import writing
+
+    with writing(home) as store:
+        count = unmerge(store, find_project(home, project))
+    print_record({"unmerged": count}, as_json)

@@ -1,0 +1,111 @@
+"""Writes a store, or part of one, in each export format."""
+
+import os
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import groupby
+
+import msgspec
+
+from backlore.projects.repository import project_name
+from backlore.store.memories import MEMORY_FIELDS
+from backlore.store.warehouse import Connection, Row, column, literal, rows
+from backlore.transfer.contents import FORMAT, VERSION, contents
+
+_ROWS_AT_ONCE = 2000
+_PARQUET_VIEWS = {"memories": "id", "sessions": "session_id", "messages": "session_id", "commits": "id"}
+_MARKUP = re.compile(r"[\\`*_\[\]<>&|~#$!=+-]|(?<=\d)[.)](?= |$)|:(?=//)|@|(?<=www)\.")
+
+
+def as_jsonl(db: Connection, condition: str) -> Iterator[bytes]:
+    """Rows are sorted and nothing is dated, so equal stores give equal bytes."""
+    queries, encoder = contents(db, condition), msgspec.json.Encoder()
+    total = sum(column(db, f"SELECT count(*) FROM ({query})")[0] for query in queries.values())
+    yield encoder.encode_lines([{"format": FORMAT, "version": VERSION, "rows": total}])
+    for table, query in queries.items():
+        cursor = db.execute(f"SELECT {literal(table)} AS table, * FROM ({query}) ORDER BY ALL")
+        names = [each[0] for each in cursor.description]
+        while batch := cursor.fetchmany(_ROWS_AT_ONCE):
+            yield encoder.encode_lines(
+                [{name: value for name, value in zip(names, row, strict=True) if value is not None} for row in batch]
+            )
+
+
+def write_parquet(db: Connection, condition: str, folder: str) -> None:
+    """A file for each table, and for the views that an analysis starts from."""
+    queries = contents(db, condition)
+    queries |= {view: f"FROM {view} WHERE {name} IN (SELECT id FROM exported)" for view, name in _PARQUET_VIEWS.items()}
+    os.makedirs(folder, mode=0o700, exist_ok=True)
+    for name, query in queries.items():
+        path = os.path.join(os.path.abspath(folder), f"{name}.parquet")
+        db.execute(f"COPY ({query}) TO {literal(path)} (FORMAT parquet, COMPRESSION zstd)")
+        os.chmod(path, 0o600)
+
+
+def as_markdown(db: Connection, condition: str) -> Iterator[bytes]:
+    yield b"# Memories\n"
+    for project, memories in groupby(_memories(db, condition), lambda memory: memory["project"]):
+        yield f"\n## {_inert(project or 'No project')}\n".encode()
+        for memory in memories:
+            facts = [memory["created_at"][:10], memory["kind"], f"score {memory['importance_score']:g}"]
+            facts += [f"space {_inert(memory['space'])}", f"`{memory['id']}`"]
+            paragraphs = [f"### {_inert(memory['title'])}", " · ".join(facts)]
+            paragraphs.append("\\\n".join(filter(None, map(_inert, memory["text"].splitlines()))))
+            paragraphs += [
+                f"{name.title()}: {_inert(', '.join(memory[name]))}" for name in ("tags", "files") if memory[name]
+            ]
+            yield "".join(f"\n{paragraph}\n" for paragraph in paragraphs if paragraph).encode()
+
+
+def as_memorix(db: Connection, condition: str) -> Iterator[bytes]:
+    """The file that `memorix transfer import` takes."""
+    observations = [_observation(memory) for memory in _memories(db, condition)]
+    projects = {each["projectId"] for each in observations}
+    envelope = {
+        "version": "0.9.0",
+        "exportedAt": datetime.now(UTC),
+        "projectId": projects.pop() if len(projects) == 1 else "",
+        "observations": observations,
+        "sessions": [],
+        "stats": {"observationCount": len(observations), "sessionCount": 0},
+    }
+    yield msgspec.json.encode(envelope) + b"\n"
+
+
+def _memories(db: Connection, condition: str) -> list[Row]:
+    return rows(
+        db,
+        f"""SELECT {MEMORY_FIELDS}, project_id, native_id, files, hash, coalesce(body, summary) AS text
+        FROM (FROM memories WHERE {condition}) c JOIN (SELECT id, body FROM documents) USING (id)
+        LEFT JOIN (SELECT id, hash FROM commit_details) USING (id) ORDER BY project, c.created_at, id""",
+    )
+
+
+def _inert(text: str) -> str:
+    """One line in which Markdown and HTML see no markup."""
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def _observation(memory: Row) -> Row:
+    kind, project_id = memory["kind"], memory["project_id"] or "/notes"
+    is_remote = not re.match(r"[/\\]|[A-Za-z]:|sha256:", project_id) and "/" in project_id
+    fixes = re.search(r"(?i)\b(fix(es|ed)?|bug|root cause|revert)\b", f"{memory['title']} {memory['summary']}")
+    plain_type = {"session": "decision", "commit": "what-changed", "note": "decision", "file": "how-it-works"}[kind]
+    observation = {
+        "entityName": next(iter(memory["topics"]), project_name(project_id)),
+        "type": "problem-solution" if fixes else plain_type,
+        "title": memory["title"],
+        "narrative": memory["text"],
+        "createdAt": memory["created_at"],
+        "projectId": project_id.partition("/")[2] if is_remote else f"local/{project_name(project_id)}",
+        "facts": [],
+        "filesModified": memory["files"],
+        "concepts": sorted({*memory["tags"], *memory["topics"]}),
+        "topicKey": f"backlore/{memory['id']}",  # without it, each import would add the memory again
+        "source": {"commit": "git", "note": "manual"}.get(kind, "agent"),
+        "sourceDetail": "git-ingest" if kind == "commit" else "explicit",
+        "commitHash": memory["hash"],
+        "sessionId": memory["native_id"],
+    }
+    return {name: value for name, value in observation.items() if value is not None}

@@ -1,0 +1,152 @@
+"""Merges an export into the store. Every rule is symmetric, so the order of imports does not matter."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from backlore.errors import BackloreError
+from backlore.library.erase import buried, remove, strip_erased_events
+from backlore.library.leftovers import drop_unused_folders
+from backlore.library.projects import replace_aliases
+from backlore.library.text import after_redaction
+from backlore.store.choices import create_spaces
+from backlore.store.sessions import precedence, settle_forks
+from backlore.store.warehouse import Connection, Row, among, column, rows, staged
+from backlore.store.writer import Store
+from backlore.transfer.contents import FOLDER_FACTS, OWNED_TABLES
+from backlore.transfer.reading import Export
+
+# What people chose: of the rows that share a key, the latest stands.
+_LATEST = {
+    "choices": ("id, name", "chosen_at"),
+    "tags": ("id, tag", "chosen_at"),
+    "labels": ("session_id", "labelled_at"),
+}
+# All else of a memory comes from one of its copies, whole.
+_CONTENT = [table for table in OWNED_TABLES if table not in _LATEST]
+_FAULTS = {
+    "does not have one row in documents and one in analyses": """
+        SELECT id FROM (SELECT id, 1 AS side FROM new_documents UNION ALL SELECT id, 2 FROM new_analyses)
+        GROUP BY id HAVING list_sort(list(side)) != [1, 2]""",
+    "does not have the details of its kind once": """
+        SELECT id FROM new_documents LEFT JOIN (
+            SELECT id, 'session' AS owner FROM new_session_details UNION ALL SELECT id, 'commit' FROM new_commit_details
+        ) USING (id) GROUP BY id, kind
+        HAVING count(owner) != (kind IN ('session', 'commit'))::INTEGER OR min(owner) != kind""",
+    "has an event twice": "SELECT id FROM new_events GROUP BY id, key HAVING count(*) > 1",
+    "has events but is no session": "SELECT id FROM new_events ANTI JOIN new_session_details USING (id)",
+}
+
+
+@dataclass(frozen=True)
+class Merged:
+    counts: dict[str, int]
+    rewritten: list[str]  # sessions that lost text, whose derived rows the caller must recompute
+
+
+def merge_export(store: Store, export: Export) -> Merged:
+    db = store.db
+    before, known_folders = _digests(db), set(column(db, "SELECT folder FROM folders"))
+    with staged(db, **{f"new_{table}": new_rows for table, new_rows in export.tables.items()}):
+        for fault, query in _FAULTS.items():
+            if found := column(db, f"{query} LIMIT 1"):
+                raise BackloreError(f"the export is damaged: {found[0]} {fault}")
+        _merge_folders(store)
+        offered = dict(db.execute("SELECT id, folder FROM new_documents").fetchall())
+        excluded = {each for each, folder in offered.items() if not store.folders.allows(folder)}
+        taken = sorted((offered.keys() - before.keys() | _better_copies(db)) - excluded)
+        for table in _CONTENT:
+            wanted = f"WHERE id IN {among(taken)}"
+            db.execute(f"DELETE FROM {table} {wanted}; INSERT INTO {table} BY NAME FROM new_{table} {wanted}")
+        _merge_the_rest(db)
+    redacted = sorted(export.redacted.intersection(taken))
+    after_redaction(db, redacted)
+    remove(db, buried(db))
+    forks = strip_erased_events(db)
+    settle_forks(db, [each for each in taken if each.startswith("s")])
+    create_spaces(db, column(db, "SELECT value FROM choices WHERE name = 'space'"))
+    after = _digests(db)
+    # An old export must not bring back the name of a project that was forgotten here.
+    refused = {folder for each, folder in offered.items() if each not in after and each not in excluded}
+    drop_unused_folders(store, sorted(refused - known_folders - {None}))
+    counts = {
+        "added": len(after.keys() - before.keys()),
+        "updated": sum(after[each] != digest for each, digest in before.items() if each in after),
+        "unchanged": sum(after[each] == before.get(each) for each in offered if each in after),
+        "deleted": len(before.keys() - after.keys()),
+        "refused": len(offered.keys() - after.keys()),
+    }
+    return Merged(counts, sorted(each for each in {*forks, *redacted} if each in after and each.startswith("s")))
+
+
+def _digests(db: Connection) -> dict[str, int]:
+    return dict(db.execute("SELECT id, digest FROM documents").fetchall())
+
+
+def _merge_folders(store: Store) -> None:
+    """Of two accounts of a folder, the more careful stands."""
+    db = store.db
+    with store.folders.edited():
+        _replace(
+            db,
+            "folders",
+            f"""SELECT folder, min(git_id) AS git_id, min(space) AS space, max(threshold) AS threshold,
+                bool_and(enabled) AS enabled, bool_and(push) AS push
+            FROM (SELECT {FOLDER_FACTS} FROM folders UNION ALL SELECT {FOLDER_FACTS} FROM new_folders)
+            GROUP BY folder""",
+        )
+        db.execute("INSERT INTO folder_remotes FROM new_folder_remotes EXCEPT FROM folder_remotes")
+    replace_aliases(store, db.execute("FROM project_aliases UNION FROM new_project_aliases").fetchall())
+    for folder in column(db, "SELECT DISTINCT folder FROM new_documents"):
+        store.folders.add(folder)
+
+
+def _better_copies(db: Connection) -> set[str]:
+    """The memories that both sides hold, of which the export's copy stands."""
+    ours, theirs = (
+        {
+            row["id"]: _rank(row)
+            for row in rows(
+                db,
+                f"""SELECT * EXCLUDE (body), epoch(created_at) AS time FROM {prefix}documents
+                LEFT JOIN {prefix}session_details USING (id) LEFT JOIN {prefix}commit_details USING (id)
+                WHERE id IN (SELECT id FROM documents INTERSECT SELECT id FROM new_documents)""",
+            )
+        }
+        for prefix in ("", "new_")
+    )
+    return {each for each in ours if theirs[each] < ours[each]}
+
+
+def _rank(row: Row) -> tuple[Any, ...]:
+    """The least stands: the longest session; a commit with its files, and with its repository here; the newest text."""
+    if row["kind"] == "commit":
+        return not row["is_complete"], not os.path.isdir(row["folder"] or ""), repr(row)
+    return precedence(row) if row["kind"] == "session" else (), -row["time"], repr(row)
+
+
+def _merge_the_rest(db: Connection) -> None:
+    held = "IN (SELECT id FROM documents)"
+    for table, (key, time) in _LATEST.items():
+        _replace(
+            db,
+            table,
+            f"""FROM (FROM {table} UNION FROM new_{table} WHERE {OWNED_TABLES[table]} {held}) AS chosen
+            QUALIFY row_number() OVER (PARTITION BY {key} ORDER BY {time} DESC, chosen) = 1""",
+        )
+    db.execute("INSERT INTO commit_keys FROM new_commit_keys EXCEPT FROM commit_keys")
+    _replace(db, "spaces", "SELECT name, min(created_at) AS created_at FROM (FROM spaces UNION FROM new_spaces) "
+        "WHERE name != 'default' GROUP BY name")  # fmt: skip
+    _replace(
+        db,
+        "tombstones",
+        """SELECT id, list_sort(list_distinct(flatten(list(event_keys)))) AS event_keys, min(deleted_at) AS deleted_at,
+            if(bool_or(extent IS NULL), NULL, max(extent)) AS extent
+        FROM (FROM tombstones UNION FROM new_tombstones) GROUP BY id""",
+    )
+
+
+def _replace(db: Connection, table: str, query: str) -> None:
+    db.execute(
+        f"CREATE OR REPLACE TEMP TABLE merged AS {query}; DELETE FROM {table}; INSERT INTO {table} BY NAME FROM merged"
+    )

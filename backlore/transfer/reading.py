@@ -1,0 +1,171 @@
+"""Reads an export into Arrow tables. It may come from anyone, so each row is checked and redacted."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Any, Literal, Union
+
+import msgspec
+import pyarrow as pa
+
+from backlore.cli.options import score, space_name
+from backlore.errors import BackloreError
+from backlore.library.text import STRUCTURAL, redact_again
+from backlore.readers.lines import MAX_LINE_BYTES, decode, open_bytes
+from backlore.records import Action, Role
+from backlore.redaction import Redactor
+from backlore.store.warehouse import Row, connect
+from backlore.transfer.contents import FORMAT, OWNED_TABLES, TABLES, VERSION
+
+MAX_BYTES = 4 << 30
+_ROWS_AT_ONCE = 20_000
+
+_Id = Annotated[str, msgspec.Meta(pattern=r"^[scnf][0-9a-f]{15}\Z")]
+_Score = Annotated[float, msgspec.Meta(ge=0, le=10)]
+_NARROWER: dict[str, Any] = {
+    **dict.fromkeys(("id", "session_id", "commit_id"), _Id),
+    **dict.fromkeys(("importance_score", "importance", "threshold"), _Score),
+    "role": Role,
+    "action": Action,
+    "documents.kind": Literal["session", "commit", "note", "file"],
+    "choices.name": Literal["space", "threshold", "archived"],
+}
+_REQUIRED = {
+    "documents": "kind created_at digest",
+    "session_details": "client native_id transcript_path is_fork extent",
+    "events": "turn key role text",
+    "analyses": "analyser title summary topics tags files importance_score",
+    "choices": "name value chosen_at",
+    "tags": "tag removed chosen_at",
+    "commit_details": "lineage hash parents is_bot is_complete is_reachable",
+    "commit_files": "path",
+    "folders": "folder enabled push",
+    "folder_remotes": "folder remote",
+    "project_aliases": "alias project_id",
+    "spaces": "name",
+    "tombstones": "id event_keys deleted_at",
+    "commit_keys": "commit_id key",
+}
+
+
+@dataclass(frozen=True)
+class Export:
+    tables: dict[str, pa.Table]
+    redacted: set[str]  # the memories whose text was changed on the way in
+
+
+def read_export(path: str, patterns: Sequence[str]) -> Export:
+    with connect(":memory:") as db:
+        schemas = {table: db.sql(f"FROM {table}").to_arrow_table().schema for table in TABLES}
+    decoder = msgspec.json.Decoder(Union[*(_row_type(table, schema) for table, schema in schemas.items())])
+    lines = _lines(path)
+    expected = _promised_rows(path, next(lines, (0, b""))[1])
+    pending: dict[str, list[Row]] = defaultdict(list)
+    parts = {table: [schema.empty_table()] for table, schema in schemas.items()}
+    redacted, redactors = set(), (Redactor(patterns), Redactor())
+
+    def flush(table: str) -> None:
+        parts[table].append(pa.Table.from_pylist(pending.pop(table), schemas[table]))
+
+    for number, line in lines:
+        try:
+            record = decoder.decode(line)
+            table, row = type(record).__name__, msgspec.structs.asdict(record)
+            if _redact(row, *redactors) and table in OWNED_TABLES:
+                redacted.add(row[OWNED_TABLES[table]])
+            _check(table, row)
+        except (ValueError, RecursionError) as error:
+            raise BackloreError(f"{path}, line {number}: {redactors[0](str(error))[:200]}") from None
+        pending[table].append(row)
+        if len(pending[table]) == _ROWS_AT_ONCE:
+            flush(table)
+    for table in list(pending):
+        flush(table)
+    tables = {table: pa.concat_tables(pieces) for table, pieces in parts.items()}
+    if expected not in (None, found := sum(map(len, tables.values()))):
+        raise BackloreError(f"{path} was cut short or edited: its first line promises {expected} rows, not {found}")
+    return Export(tables, redacted)
+
+
+def _lines(path: str) -> Iterator[tuple[int, bytes]]:
+    if os.path.isdir(path):
+        raise BackloreError(f"{path} is a folder; import takes the file that `backlore export` writes")
+    too_large = BackloreError(
+        f"{path} is over the limit of {MAX_BYTES >> 30} GiB, or {MAX_LINE_BYTES >> 20} MiB a line"
+    )
+    with open_bytes("/dev/stdin" if path == "-" else os.path.abspath(path)) as file:
+        size = 0
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1):
+            size += len(line)
+            if size > MAX_BYTES or len(line) == MAX_LINE_BYTES or (number == 1 and _size(path) > MAX_BYTES):
+                raise too_large
+            if not line.isspace():
+                yield number, line
+
+
+def _size(path: str) -> int:
+    return 0 if path == "-" else os.path.getsize(path)
+
+
+def _promised_rows(path: str, line: bytes) -> Any:
+    header = decode(line, msgspec.json.Decoder(dict[str, Any])) or {}
+    if header.get("format") != FORMAT:
+        raise BackloreError(
+            f"{path} is not the UTF-8 JSON Lines that `backlore export` writes; for transcripts, use backfill"
+        )
+    if header.get("version") != VERSION:
+        raise BackloreError(f"{path} is in another version of the export format than {VERSION}; upgrade Backlore")
+    return header.get("rows")
+
+
+def _row_type(table: str, schema: pa.Schema) -> type:
+    """The table's columns, as a type that checks a line while decoding it."""
+    required = {OWNED_TABLES.get(table), *_REQUIRED.get(table, "").split()}
+    fields: list[Any] = []
+    for name, arrow_type in zip(schema.names, schema.types, strict=True):
+        kind = _NARROWER.get(f"{table}.{name}") or _NARROWER.get(name) or _python_type(arrow_type)
+        fields.append((name, kind) if name in required else (name, kind | None, None))
+    return msgspec.defstruct(table, fields, tag_field="table", tag=table, kw_only=True, forbid_unknown_fields=True)
+
+
+def _python_type(kind: pa.DataType) -> Any:
+    if pa.types.is_list(kind):
+        return list.__class_getitem__(_python_type(kind.value_type))
+    if pa.types.is_integer(kind):
+        return Annotated[int, msgspec.Meta(ge=-(2 ** (kind.bit_width - 1)), le=2 ** (kind.bit_width - 1) - 1)]
+    return {"string": str, "bool": bool, "double": float, "timestamp[us]": datetime}[str(kind)]
+
+
+def _redact(row: Row, own: Redactor, built_in: Redactor) -> bool:
+    changed = False
+    for name, value in row.items():
+        if name == "id" or not value:
+            continue
+        redact = built_in if name in STRUCTURAL else own
+        if isinstance(value, str):
+            row[name] = redact_again(redact, value)
+        elif isinstance(value, list) and isinstance(value[0], str):
+            row[name] = [redact_again(redact, each) for each in value]
+        changed |= row[name] != value
+    return changed
+
+
+def _check(table: str, row: Row) -> None:
+    """What types cannot say, of values that queries cast or decode."""
+    if table == "documents" and row["id"][0] != row["kind"][0]:
+        raise ValueError("an id must start with the first letter of its kind")
+    if table == "documents" and (row["kind"] == "session") != (row["body"] is None):
+        raise ValueError("a session has no body, and any other memory has one")
+    if table == "analyses":
+        msgspec.json.decode(row["components"] or "{}", type=dict[str, Any])
+    if table == "choices":
+        {"space": space_name, "threshold": score, "archived": _switch}[row["name"]](row["value"])
+    if table == "spaces" or (table == "folders" and row["space"] is not None):
+        space_name(row.get("name") or row.get("space") or "")
+
+
+def _switch(text: str) -> None:
+    if text.lower() not in ("true", "false"):
+        raise ValueError("archived must be True or False")
