@@ -54,9 +54,7 @@ def tune(home: Home, no_text: bool, prefect: bool, as_json: bool, **options: Any
     for note in summary.get("rescore", summary)["notes"]:
         say(note)
     if summary["out_of_fold"]:
-        say(
-            f"The scorer was fitted on {summary['out_of_fold']} of these sessions, so their out-of-fold scores are used."
-        )
+        say(f"The scorer was fitted on {summary['out_of_fold']} of the labels, which count with out-of-fold scores.")
     if wants_json(as_json):
         say(f"{summary['decision']}. {summary['reason']}")
         print_json(summary)
