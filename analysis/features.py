@@ -1,36 +1,107 @@
-"""The numbers that a session is scored on."""
+"""The numbers that a session is scored on. They are tallies of sentences, so a score has evidence to quote."""
+
+from dataclasses import dataclass
 
 import polars as pl
 
 from analysis.frames import frame
 from backlore.store.warehouse import Connection
 
-_said, _by_user = pl.col("role") != "plan", pl.col("role") == "user"
+# A share is taken of this many sentences more than there are, so that one sentence in five is not yet a pattern.
+_SMOOTHING = 100
+_SHORT_SESSION = 15
+_ENOUGH_SENTENCES = 300
+
+_by_user, _lesson = pl.col("role") == "user", pl.col("lesson")
+
+
+@dataclass(frozen=True)
+class Tally:
+    component: str
+    sentences: pl.Expr
+    counts_against: bool = False
+
+    @property
+    def weight(self) -> pl.Expr:
+        """What one of its sentences counts for."""
+        return pl.lit(1.0) if self.counts_against else pl.col("credit")
+
+
+TALLIES = {
+    "named_causes": Tally("root_causes", (_lesson == "Root cause") & pl.col("cause")),
+    "explained_faults": Tally("root_causes", (_lesson == "Root cause") & ~pl.col("cause")),
+    "reasoned_decisions": Tally("decisions", _lesson == "Decision"),
+    "design_talk": Tally("decisions", pl.col("design")),
+    "traps": Tally("traps", _lesson == "Trap"),
+    "failed_approaches": Tally("failed_approaches", _lesson == "Failed approach"),
+    "rules": Tally("rules_and_corrections", _lesson == "Rule"),
+    "corrections": Tally("rules_and_corrections", (_lesson == "Correction") | (pl.col("concession") & ~_by_user)),
+    "opinions": Tally("rules_and_corrections", pl.col("opinion") & _by_user),
+    "linked_sentences": Tally("explanation", pl.col("links") > 1),
+    "long_sentences": Tally("explanation", pl.col("long") & ~_by_user),
+    "surface_work": Tally("routine", pl.col("surface"), counts_against=True),
+    "narration": Tally("routine", pl.col("narration") & ~_by_user, counts_against=True),
+}
 # Each feature, and the component of the score that it belongs to.
-COMPONENTS = {
-    "cause": "root_causes",
-    "reason": "decisions",
-    "decision": "decisions",
-    "trap": "traps",
-    "failed": "failed_approaches",
-    "rule": "rules_and_corrections",
-    "correction": "rules_and_corrections",
-    "discussion": "substance",
+COMPONENTS = {name: tally.component for name, tally in TALLIES.items()} | {
+    "plan_reasoning": "explanation",
+    "focus": "focus",
+    "length": "length",
 }
 
 
-def features_of(sessions: pl.DataFrame, sentences: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
-    """One row for each session: `id` and a column for each feature."""
-    counts = sentences.group_by("id").agg(
-        *[(pl.col(name) & _said).sum() for name in ("cause", "reason", "decision", "trap", "failed")],
-        *[(pl.col(name) & _by_user).sum() for name in ("rule", "correction")],
-        discussion=_said.sum(),
+def features_of(sessions: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:
+    """One row for each session: `id` and a column for each feature. More of a feature is always better."""
+    spoken, credit, in_plan = pl.col("spoken"), pl.col("credit"), pl.col("role") == "plan"
+    tallied = {name: (tally.sentences & spoken) * tally.weight for name, tally in TALLIES.items()}
+    counts = (
+        sentences.lazy()
+        .select(
+            "id",
+            "credit",
+            **tallied,
+            said=spoken,
+            distinct=spoken & ~pl.col("repeat"),
+            claims=credit.is_not_null(),
+            planned=in_plan,
+            reasoned=in_plan & ((pl.col("links") > 1) | pl.col("long")),
+        )
+        .group_by("id")
+        .sum()
     )
-    table = sessions.select("id").join(counts, on="id", how="left", maintain_order="left")
-    return table.with_columns(pl.exclude("id").fill_null(0).cast(pl.Float64).log1p().round(4))
+    return (
+        sessions.lazy()
+        .select("id")
+        .join(counts, on="id", how="left", maintain_order="left")
+        .fill_null(0)
+        .select("id", **_from_counts())
+        .with_columns(pl.exclude("id").round(4) + 0.0)
+        .collect()
+    )
 
 
 def stored_features(db: Connection) -> pl.DataFrame:
     """The same frame for every session in the warehouse, ordered by `id`."""
     columns = ", ".join(f"coalesce(max(value) FILTER (name = '{name}'), 0) AS \"{name}\"" for name in COMPONENTS)
     return frame(db, f"SELECT id, {columns} FROM feature_values GROUP BY id ORDER BY id")
+
+
+def _from_counts() -> dict[str, pl.Expr]:
+    said, distinct = pl.col("said"), pl.col("distinct")
+    # A session that keeps repeating its claims loses the worth of their first telling too.
+    originality = pl.col("credit") / pl.col("claims").clip(1)
+    work = (distinct / (2 * _SHORT_SESSION)).clip(0, 1)
+    shares = {
+        name: (pl.col(name) / (said + _SMOOTHING)).sqrt() * (-work if tally.counts_against else originality)
+        for name, tally in TALLIES.items()
+    }
+    # "It failed because..." is said of trivial faults too, so it is a weaker sign than a cause that is named as one.
+    cause = pl.max_horizontal("named_causes", pl.col("explained_faults").clip(0, 1) / 3)
+    kinds = [cause, *map(pl.col, ("reasoned_decisions", "traps", "failed_approaches", "rules"))]
+    lessons = pl.sum_horizontal(kind.clip(0, 1) for kind in kinds)
+    return shares | {
+        # A plan counts only as far as work followed it, and no plan counts for more than this cap.
+        "plan_reasoning": (pl.col("reasoned") / (pl.col("planned") + _SMOOTHING)).clip(0, 0.1).sqrt() * work,
+        "focus": lessons.sqrt() * originality / (1 + (said / _SHORT_SESSION) ** 2),
+        "length": (distinct.clip(0, _ENOUGH_SENTENCES) / 10).log1p(),
+    }

@@ -52,8 +52,11 @@ def _account(db: Connection, run: Backfill, recipe: Recipe, verbose: bool) -> Ro
     account = {name: memory[name] for name in fields}
     account |= {"stored": stored, "memory_id": memory["id"] if stored else None, "session_id": memory["id"]}
     if verbose:
+        from analysis.quotes import quotes
+
         features = db.execute(
             f"SELECT name, value FROM feature_values WHERE id = {literal(memory['id'])} ORDER BY name"
         )
         account |= {"features": dict(features.fetchall()), "scorer": recipe.analyser.version}
+        account["evidence"] = quotes(db, memory["id"])
     return account

@@ -1,0 +1,48 @@
+"""Makes a sentence from a transcript fit to stand in a title or a summary."""
+
+import re
+
+_LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^()\s]{1,500}\)")
+_GITHUB = re.compile(
+    r"https?://github\.com/([\w.-]+/[\w.-]+)/(?:(?:pull|issues|discussions)/(\d+)|actions/)[\w/#?=.-]*"
+)
+_LONG_PATH = re.compile(r"(?<![\w:/.~-])[@~]?/?(?:[\w.@-]+/){3,}(?=[\w.-])")
+_UNPRINTABLE = re.compile(
+    r"\x1b\[[0-9;]*m|[\x00-\x1f\x7f-\x9f\u200b-\u200f\u202a-\u202e\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]"
+)
+_FILLER = re.compile(
+    r"(?:(?:perfect|great|excellent|good(?: (?:news|catch|point|question|call))?|done|ok(?:ay)?|yes|yep|yeah|sure|right|ah|oh"
+    r"|hmm+|nice|cool|thanks|understood|agreed|noted|got it|found it|i see|now i (?:see|understand)(?: \w+){0,4}|also|actually"
+    r"|interesting|you['’]re (?:absolutely )?right|(?:hey|hi|hello)(?: \w+)?)(?:[,.!:]+| [—–-]+)(?:\s+|$))+",
+    re.IGNORECASE,
+)
+_CLAUSE_END = re.compile(r"[,;:] | [—–(-]|[、，；]| (?:and|but|so|because|which|when|by|with|instead) ")
+
+
+def tidy(text: str) -> str:
+    """One line, without markup, emoji, opening pleasantries or the bulk of long paths and links."""
+    if "/" in text or "](" in text:
+        text = _GITHUB.sub(
+            lambda url: f"{url[1]}#{url[2]}" if url[2] else f"a CI run of {url[1]}", _LINK.sub(r"\1", text)
+        )
+        text = _LONG_PATH.sub(lambda path: f"…/{path[0].split('/')[-2]}/", text)
+    text = " ".join(_UNPRINTABLE.sub(" ", text).split()).rstrip("\\ ").removeprefix("→ ")
+    filler = _FILLER.match(text)
+    return capitalised(text[filler.end() :]) if filler else text
+
+
+def capitalised(text: str) -> str:
+    """A name from code keeps its case."""
+    first = text.partition(" ")[0].rstrip(",")
+    return text[0].upper() + text[1:] if first.replace("'", "").isalpha() and first.islower() else text
+
+
+def clipped(text: str, limit: int) -> str:
+    """Cut at the end of a clause if one is near the limit, else between words."""
+    if len(text) <= limit:
+        return text
+    head = text[: limit - 1]
+    ends = [end.start() for end in _CLAUSE_END.finditer(head, limit * 3 // 5)]
+    cut = ends[-1] if ends else head.rfind(" ", limit // 2)
+    head = (head[:cut] if cut > 0 else head).rstrip(" ,;:")
+    return head + "`" * (head.count("`") % 2) + "…"
