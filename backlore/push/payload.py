@@ -30,7 +30,10 @@ def outgoing(store: Store, spaces: Sequence[str]) -> Iterator[Outgoing]:
     for memory in rows(
         store.db,
         f"""SELECT id, kind, title, m.space, tags, importance_score, project_name, transcript_path,
-            strftime(created_at, '%Y-%m-%dT%H:%M:%SZ') AS created_at, coalesce(note, summary, '') AS text
+            coalesce(note, summary, '') AS text,
+            -- An undated session has only its file's time, which is new in every checkout.
+            CASE WHEN id NOT IN (SELECT id FROM session_details WHERE ended_at IS NULL)
+                THEN strftime(created_at, '%Y-%m-%dT%H:%M:%SZ') END AS occurred_at
         FROM memories m LEFT JOIN folders f USING (folder)
         LEFT JOIN (SELECT id, body AS note FROM documents WHERE kind = 'note') USING (id)
         WHERE m.space IN {among(spaces)} AND (folder IS NULL OR f.push AND NOT f.excluded) ORDER BY created_at, id""",
@@ -66,6 +69,6 @@ def _payload(memory: Row, redact: Redactor) -> dict[str, Any]:
             "project": project,
             "space": memory["space"],
             "importance_score": round(memory["importance_score"], 1),
-            "occurred_at": memory["created_at"],
+            "occurred_at": memory["occurred_at"],
         },
     }

@@ -1,0 +1,86 @@
+"""How fast one worker analyses, and how fast the one writer commits as its store grows.
+
+    python -m benchmarks.rates CORPUS_HOME [--copies N]
+
+The store grows by copies of the corpus's analysed batches, each with ids and event keys of its own.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from analysis.backfill import Backfill, Request
+from analysis.workers import analyse_batch
+from backlore.cli.output import print_table
+from backlore.home import Home
+from backlore.store.batch import Batch, Derived
+from benchmarks.corpus import environment
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=lambda text: Path(text).resolve())
+    parser.add_argument("--copies", type=int, default=30)
+    options = parser.parse_args()
+    results: list[dict[str, Any]] = []
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.clear()
+        os.environ.update(environment(options.corpus, Path(folder)), POLARS_MAX_THREADS="1", OPENBLAS_NUM_THREADS="1")
+        home = Home()
+        job = Backfill(home, Request())
+        work, recipe = job.plan()
+        analyse_batch(work[0][:1], recipe)  # a worker loads its libraries once
+        with _timed(results, "analyse") as result:
+            batches = [analyse_batch(units, recipe) for units in work]
+            result["sessions"] = sessions = sum(len(batch.sessions) for batch in batches)
+        for number in range(1, options.copies + 1):
+            copies = [_copy(batch, number) for batch in batches]
+            shown = number in (2, 10, 30, 100, 300, options.copies)
+            with _timed(results if shown else [], f"commit, {number * sessions:,} in the store") as result:
+                for batch in copies:
+                    job.commit(batch)
+                result.update(sessions=sessions, store=f"{home.size() / 1e6:.0f} MB")
+    size = sum(file["size"] for batch in batches for file in batch.files)
+    print(f"{sessions} sessions, {size / 1e6:.0f} MB, in {len(batches)} batches; {os.cpu_count()} cores")
+    print_table(results, ("step", "sessions/s", "sessions/CPU s", "store"))
+
+
+@contextmanager
+def _timed(results: list[dict[str, Any]], step: str) -> Iterator[dict[str, Any]]:
+    result: dict[str, Any] = {"step": step, "store": ""}
+    wall, processor = time.perf_counter(), time.process_time()
+    yield result
+    result["sessions/s"] = round(result["sessions"] / (time.perf_counter() - wall))
+    result["sessions/CPU s"] = round(result["sessions"] / (time.process_time() - processor))
+    results.append(result)
+
+
+def _copy(batch: Batch, number: int) -> Batch:
+    import polars as pl
+
+    suffix = f"{number:04x}"
+
+    def renamed(table: Any) -> Any:
+        keys = [pl.col("key") ^ number] if "key" in table.column_names else []
+        return pl.DataFrame(table).with_columns(pl.col("id") + suffix, *keys).to_arrow()
+
+    def with_suffix(row: dict[str, Any], *names: str) -> dict[str, Any]:
+        return row | {name: row[name] + suffix for name in names if row[name]}
+
+    return Batch(
+        [with_suffix(file, "path", "session_id") for file in batch.files],
+        [with_suffix(session, "id", "native_id", "transcript_path") for session in batch.sessions],
+        renamed(batch.events),
+        Derived(**{name: renamed(table) for name, table in vars(batch.derived).items()}),
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,199 @@
+"""Against real Prefect, Dask and S3 servers. Starting them is slow, so each test covers a whole story."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import tarfile
+from itertools import pairwise
+from pathlib import Path
+
+import httpx
+import pytest
+import yaml
+
+from backlore.store.warehouse import connect
+from tests.cluster import backfill_losing_a_worker, content, free_port, running, s3_environment, until
+from tests.git.support import EXPLAINED, commit
+from tests.support import ROOT, SAMPLE, SHARED, Machine, needs_shared
+from tests.trix import KEY, MockTrix
+
+
+def with_decoys(machine):
+    """The working folder has modules of the same names as ours."""
+    (machine.work / "flows").mkdir()
+    for name in ("analysis.py", "flows/__init__.py"):
+        (machine.work / name).write_text("raise SystemExit('the wrong module was imported')")
+    return machine
+
+
+def plain_run(folder, source):
+    machine = Machine(folder / "plain")
+    return machine.json("backfill", source) | {"seconds": 0}, content(machine, source)
+
+
+class Served:
+    """`backlore schedule`, and the API of its server."""
+
+    def __init__(self, machine, *arguments):
+        self.process = machine.start("schedule", "--port", 0, *arguments, start_new_session=True)
+        self.banner = "".join(iter(lambda: self.process.stderr.readline() or pytest.fail("it ended"), _SERVING))
+        password = Path(machine.store.path("prefect", "password")).read_text()
+        self.ui = re.search(r"http://127\.0\.0\.1:\d+", self.banner)[0]
+        self.api = httpx.Client(base_url=f"{self.ui}/api", auth=tuple(password.split(":")), timeout=60, trust_env=False)
+        self.deployments = {each["entrypoint"].rpartition(".")[2]: each for each in self.all("deployments")}
+
+    def all(self, kind):
+        return self.api.post(f"/{kind}/filter", json={}).raise_for_status().json()
+
+    def trigger(self, flow):
+        return self.api.post(f"/deployments/{self.deployments[flow]['id']}/create_flow_run", json={}).json()["id"]
+
+    def run(self, run_id):
+        return self.api.get(f"/flow_runs/{run_id}").json()
+
+    def ended(self, run_id):
+        return until(lambda: (run := self.run(run_id))["end_time"] and run)
+
+
+_SERVING = "Serving; Ctrl-C stops.\n"
+_NEW_YEAR = "0 0 1 1 *"
+
+
+@pytest.fixture
+def machine(tmp_path):
+    machine = with_decoys(Machine(tmp_path))
+    machine.env["PREFECT_RUNNER_POLL_FREQUENCY"] = "1"
+    yield machine
+    for process_id in machine.processes():  # after a failure
+        os.kill(process_id, signal.SIGKILL)
+
+
+def test_served_deployments_make_a_transcript_recallable(machine):
+    with MockTrix() as trix:
+        machine.env |= trix.env
+        served = Served(machine, "--cron", _NEW_YEAR, "--tuning-cron", "off", "--maintenance-cron", "off")
+        crons = {name: [s["schedule"]["cron"] for s in each["schedules"]] for name, each in served.deployments.items()}
+        assert crons == {"backfill": [_NEW_YEAR], "tune": [], "maintenance": [], "push": []}
+        assert "threshold" in json.dumps(served.deployments["backfill"]["parameter_openapi_schema"])
+        assert httpx.get(served.ui, trust_env=False).status_code == 200
+        assert httpx.post(f"{served.ui}/api/flows/filter", trust_env=False).status_code == 401
+        assert "already running" in machine.run("schedule", code=1).stderr
+
+        machine.transcript("new")
+        runs = [served.ended(run) for run in list(map(served.trigger, ("backfill", "push", "tune", "maintenance")))]
+        assert [run["state_type"] for run in runs] == ["COMPLETED"] * 4
+        runs.sort(key=lambda run: run["start_time"])
+        assert all(a["end_time"] <= b["start_time"] for a, b in pairwise(runs))
+        assert {each["flow_run_id"] for each in served.all("artifacts")} == {run["id"] for run in runs}
+        [memory] = machine.data("recall", "clock skew")
+        machine.run("push")
+        assert trix.ids() == [memory["id"]]
+
+    shop = machine.repository("shop")
+    commit(machine, shop, EXPLAINED, {"auth.py": ""})
+    assert machine.json("ingest", "log", "--prefect", cwd=shop)["stored"] == 1
+    until(lambda: "backlore-git-ingest" in [each["key"] for each in served.all("artifacts")])
+
+    # A one-off run uses the same server, and the message of its fault stays off it.
+    machine.configure('redact = ["(zanzibar"]')
+    assert "zanzibar" in machine.run("push", "--prefect", code=1).stderr
+    until(lambda: "FAILED" in [run["state_type"] for run in served.all("flow_runs")])
+
+    os.killpg(served.process.pid, signal.SIGINT)
+    _, told = served.process.communicate(timeout=120)
+    assert served.process.returncode == 0 and not machine.processes()
+    assert sorted(line.split(" ", 2)[2] for line in told.splitlines()) == [
+        f"{name} finished" for name in ("backfill", "maintenance", "push", "tune")
+    ]
+    recorded = b"".join(path.read_bytes() for path in Path(machine.store.path("prefect")).glob("prefect.db*"))
+    assert b"backlore-backfill" in recorded and b"see logs/ai-cli.log" in recorded
+    assert not [
+        word for word in ("clock skew", "logged out", "/code/shop", "zanzibar", KEY) if word.encode() in recorded
+    ]
+    assert not (machine.home / ".prefect").exists()
+
+
+def test_a_flow_run_waits_out_a_busy_store_and_gives_the_same_rows(machine, tmp_path):
+    summary, rows = plain_run(tmp_path, SAMPLE)
+    machine.store.create()
+    log = Path(machine.store.path("logs", "ai-cli.log"))
+    with connect(machine.store.warehouse):
+        run = machine.start("backfill", SAMPLE, "--prefect")
+        until(lambda: log.exists() and "StoreBusyError" in log.read_text())
+    output, errors = run.communicate()
+    assert not errors, errors
+    assert run.returncode == 0 and not machine.processes()
+    assert json.loads(output) | {"seconds": 0} == summary and content(machine, SAMPLE) == rows
+
+    with connect(machine.store.warehouse):
+        log.unlink()
+        run = machine.start("backfill", SAMPLE, "--prefect")
+        until(log.exists)
+        assert len(machine.processes()) > 1
+        run.kill()
+        until(lambda: not machine.processes())
+
+
+def test_dask_reading_s3_gives_the_same_rows_when_a_worker_is_killed(machine, tmp_path):
+    import boto3
+
+    summary, rows = plain_run(tmp_path, SAMPLE)
+    machine.env |= s3_environment(port := free_port())
+    with running(machine, "moto_server", "-H", "127.0.0.1", "-p", port, port=port):
+        keys = {"aws_access_key_id": "dummy", "aws_secret_access_key": "dummy", "region_name": "us-east-1"}
+        s3 = boto3.client("s3", endpoint_url=machine.env["AWS_ENDPOINT_URL"], **keys)
+        s3.create_bucket(Bucket="team")
+        for path in filter(Path.is_file, SAMPLE.rglob("*")):
+            s3.put_object(Bucket="team", Key=f"logs [1]/{path.relative_to(SAMPLE)}", Body=path.read_bytes())
+        url = "s3://team/logs [1]"
+        assert backfill_losing_a_worker(machine, url) | {"seconds": 0} == summary
+        assert content(machine, url) == rows
+        assert machine.json("backfill", url + "/")["unchanged"] == summary["read"]
+        assert "no such file or folder" in machine.run("backfill", "s3://team/nothing", code=1).stderr
+    assert not machine.processes()
+
+
+@needs_shared
+@pytest.mark.skipif(
+    not (os.environ.get("BACKLORE_SLOW") and shutil.which("rclone")), reason="needs BACKLORE_SLOW, rclone"
+)
+def test_the_corpus_on_dask_from_a_real_s3_server(machine, tmp_path):
+    corpus = tmp_path / "buckets" / "corpus"
+    for archive in (SHARED / "corpus").glob("*.tar*"):
+        with tarfile.open(archive) as file:
+            file.extractall(corpus, filter="data")
+    summary, rows = plain_run(tmp_path, corpus)
+    machine.env |= s3_environment(port := free_port())
+    serve = ("serve", "s3", corpus.parent, "--addr", f"127.0.0.1:{port}", "--auth-key", "dummy,dummy")
+    with running(machine, shutil.which("rclone"), *serve, port=port):
+        assert backfill_losing_a_worker(machine, "s3://corpus", after_tasks=4) | {"seconds": 0} == summary
+    assert content(machine, "s3://corpus") == rows
+
+
+def test_an_archive_is_read_through_a_chained_url(machine):
+    machine.transcript("zipped")
+    url = f"zip://projects::file://{shutil.make_archive(machine.folder / 'logs', 'zip', machine.home / '.claude')}"
+    assert machine.json("backfill", url)["sessions"] == 1
+
+
+def test_bad_input_is_refused_in_one_line_before_any_server_starts(machine):
+    for code, told, arguments in [
+        (2, "not a cron schedule", ("schedule", "--cron", "hourly")),
+        (2, "needs TRIX_API_KEY", ("schedule", "--push-cron", "0 * * * *")),
+        (1, "no such file", ("schedule", "missing")),
+        (2, "not a scheduler's address", ("backfill", "--dask", "cluster")),
+        (1, "in the environment", ("backfill", "--prefect", "memory://me:hunter2@logs")),
+        (1, "seems to hold a secret", ("backfill", "--prefect", "--user", "ghp_" + "aB3" * 12)),
+        (1, "cannot list", ("backfill", "unheard-of://logs")),
+    ]:
+        [line] = machine.run(*arguments, code=code).stderr.splitlines()
+        assert told in line and "hunter2" not in line
+    assert not os.path.exists(machine.store.path("prefect", "prefect.db"))
+
+
+def test_prefect_yaml_names_flows_that_exist():
+    for deployment in yaml.safe_load((ROOT / "prefect.yaml").read_text())["deployments"]:
+        package, module, function = deployment["entrypoint"].split(".")
+        assert re.search(rf"@job\(.*\)\ndef {function}\(", (ROOT / package / f"{module}.py").read_text())
