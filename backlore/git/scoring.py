@@ -19,9 +19,10 @@ _BOILERPLATE = re.compile(
     re.MULTILINE,
 )
 _PULL_REQUEST = re.compile(r"\(#\d+\)$")
-_SQUASHED = re.compile(r"^\* .*", re.MULTILINE)
+_SQUASHED = re.compile(r"^\* .*(?:\n  .*)*", re.MULTILINE)
+_STEP = re.compile(r"^[*-](?: \S+){1,3}$", re.MULTILINE)
 _LABEL = re.compile(r"^(?:\W*(\w+)(?:\([^)]*\))?!?: +|\[[^\]]*\] *)")
-_UNSAID = re.compile(r"https?://\S+|\(?#\d+\)?|\b[0-9a-f]{7,64}\b")
+_UNSAID = re.compile(r"https?://\S+|[\w/.-]*#\d+|\b[0-9a-f]{7,64}\b")
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{1,2}|[^\W\d_][^\W\u3040-\u9fff]+")
 _EMPTY_WORDS = frozenset(
     """the an of to in on for and or with from by at as is are be was it its this that these some more few also now
@@ -58,6 +59,7 @@ _CHORE = re.compile(
     r"|\b(?:updat|upgrad|bump)\w* (?:\S+ ){1,3}to v\d|^(?:fixup|squash|amend)! |^\S+\(deps(?:-dev)?\): (?:bump|up)"
 )
 _CHORE_LABELS = frozenset(("style", "release", "wip"))
+_SUPPORTING_LABELS = frozenset(("chore", "ci", "doc", "docs", "test", "tests"))
 _MERGE = re.compile(r"merge (?:pull request|(?:remote(?:-tracking)? )?branch(?:es)? ['\"]|tag ')")
 _GENERATED = re.compile(
     r"(?:^|/)(?:dist|vendor|node_modules|__snapshots__)/|(?:\.lock|-lock\.(?:json|yaml)|go\.sum|\.min\.(?:js|css)|\.map"
@@ -81,8 +83,8 @@ class Judgement(NamedTuple):
 def judge(commit: Commit) -> Judgement:
     subject, _, body = commit.message.partition("\n")
     body = _BOILERPLATE.sub("", body).strip()
-    # A squashed pull request lists its commits' subjects, which record steps and explain little.
-    prose = _SQUASHED.sub("", body) if _PULL_REQUEST.search(subject) else body
+    # A squashed pull request lists its commits' subjects, and a terse list names steps. Neither explains.
+    prose = _SQUASHED.sub("", body) if _PULL_REQUEST.search(subject) else _STEP.sub("", body)
     components = _components(commit, subject[:1000].lower(), prose[:4000].lower())
     title = " ".join(subject.split())[:_TITLE_LENGTH] or "(no message)"
     summary = " ".join((body or subject).split())
@@ -106,18 +108,19 @@ def _components(commit: Commit, subject: str, body: str) -> dict[str, float]:
         weight * ((change.insertions or 0) + (change.deletions or 0))
         for weight, change in zip(weights, commit.changes, strict=True)
     )
+    is_product = max(weights, default=1) == 1 and not (label and label[1] in _SUPPORTING_LABELS)
     is_chore = (
         max(weights, default=1) == 0 or (label and label[1] in _CHORE_LABELS) or _CHORE.search(subject) is not None
     )
     # A chore that gives its reason at once, such as a pin that avoids a fault, is a decision.
-    is_decision = is_chore and _REASON.search(text[:500]) and len(added) >= 5
+    is_decision = is_chore and len(added) >= 5 and (_REASON.search(text[:500]) or _STAKES.search(body[:500]))
     components = {
         "base": _BASE,
         "subject": 0.55 * min(len(named), 6),
         "explanation": min(1.05 * math.log1p(len(added) / 1.5), 3.0),
         "reasons": min(1.2 * reasons + 0.7 * min(circumstances, 2), 2.2),
         "stakes": 0.8 * bool(_STAKES.search(text)),
-        "change": 1.2 * (max(weights, default=1) == 1) + min(0.35 * math.log10(1 + lines), 0.8),
+        "change": (1.2 if is_product else -1.3) + min(0.35 * math.log10(1 + lines), 0.8),
         "chore": -0.5 if is_decision else -4.5 * bool(is_chore),
     }
     return {name: round(value, 2) for name, value in components.items() if value}

@@ -1,14 +1,22 @@
-"""Links between memories. They are worked out afresh from the warehouse, so the order of arrival cannot matter."""
+"""Links between memories. They follow from what the warehouse holds, so the order of arrival cannot matter."""
 
-from backlore.store.warehouse import Connection, get_state, set_state
+from backlore.store.warehouse import Connection, column, get_state, set_state
 
 _COMMAND_SECONDS = 600  # from a `git commit` call to its commit, which hooks may hold up
 _EDIT_SECONDS = 7200  # from a session's edit to a commit that no session is known to have made
+_LINKED_COMMITS = "linked_commits"
+_IS_CHANGED = "IN (SELECT id FROM changed)"
 
-_INPUTS = """
-SELECT bit_xor(hash(id, digest, project_id)) FILTER (kind = 'session'),
-    bit_xor(hash(id, digest, project_id, is_reachable)) FILTER (kind = 'commit')
-FROM documents LEFT JOIN folders USING (folder) LEFT JOIN commit_details USING (id)
+_COMMITS = """
+SELECT bit_xor(hash(id, digest, project_id, is_reachable))
+FROM documents JOIN commit_details USING (id) LEFT JOIN folders USING (folder)
+"""
+_CHANGED_SESSIONS = """
+CREATE OR REPLACE TEMP TABLE changed AS
+SELECT id, now.fingerprint FROM (
+    SELECT id, hash(digest, project_id, keys) AS fingerprint FROM documents LEFT JOIN folders USING (folder)
+    LEFT JOIN (SELECT id, bit_xor(key) AS keys FROM inherited GROUP BY id) USING (id) WHERE kind = 'session'
+) now FULL JOIN linked_sessions USING (id) WHERE now.fingerprint IS DISTINCT FROM linked_sessions.fingerprint
 """
 
 _PLACED = """
@@ -20,16 +28,16 @@ history AS (
 
 # A plan that opens a session was handed over to it. Any other was written where it stands.
 _PLANS = f"""
-WITH {_PLACED}, openings AS (
-    SELECT id, min(turn) AS turn FROM events WHERE role IN ('user', 'assistant', 'plan') GROUP BY id
-), plans AS MATERIALIZED (
-    SELECT DISTINCT id, project_id, e.turn = o.turn AS is_handed_over,
-        split_part(text, chr(10), 1)[:40] AS heading, text
-    FROM own_events e JOIN openings o USING (id) JOIN session_projects USING (id) WHERE role = 'plan'
+WITH {_PLACED}, plans AS MATERIALIZED (
+    SELECT DISTINCT id, project_id, turn = opening AS is_handed_over, id IN (SELECT id FROM changed) AS is_changed,
+        split_part(text[:40], chr(10), 1) AS heading, text
+    FROM own_events JOIN session_projects USING (id) JOIN (
+        SELECT id, min(turn) AS opening FROM events WHERE role IN ('user', 'assistant', 'plan') GROUP BY id
+    ) USING (id) WHERE role = 'plan'
 ), pairs AS (
     SELECT a.id AS planner, b.id AS implementer, words(a.text) AS written, words(b.text) AS given
     FROM plans a JOIN plans b ON a.heading = b.heading AND a.project_id IS NOT DISTINCT FROM b.project_id
-    WHERE b.is_handed_over AND NOT a.is_handed_over AND a.id != b.id
+    WHERE b.is_handed_over AND NOT a.is_handed_over AND a.id != b.id AND (a.is_changed OR b.is_changed)
         AND strlen(a.text) / strlen(b.text) BETWEEN 0.7 AND 1.4
 ), alike AS (
     SELECT planner, implementer FROM pairs
@@ -84,10 +92,12 @@ WITH RECURSIVE {_PLACED}, {_CURRENT}, reverts AS (
 SELECT DISTINCT id, 'reverted_by', revert FROM chain WHERE depth % 2 = 1
 """
 
-_AUTHORSHIP = f"""
-WITH {_PLACED}, {_CURRENT}, calls AS MATERIALIZED (
-    SELECT id AS session, project_id, text, commits, epoch("at") AS second
-    FROM own_events JOIN session_projects USING (id)
+# What each changed session has to show for a commit, from the best proof to the least.
+_CLAIMS = f"""
+WITH {_PLACED}, {_CURRENT}, doings AS NOT MATERIALIZED (
+    FROM own_events SEMI JOIN changed USING (id) JOIN session_projects USING (id)
+), calls AS MATERIALIZED (
+    SELECT id AS session, project_id, text, commits, epoch("at") AS second FROM doings
     WHERE action = 'command' AND (commits IS NOT NULL OR text LIKE '%git%commit%' AND coalesce(exit_code, 0) = 0)
 ), by_hash AS (
     -- A session may commit in a repository other than its own. Then the time must agree too.
@@ -99,12 +109,11 @@ WITH {_PLACED}, {_CURRENT}, calls AS MATERIALIZED (
     SELECT session, c.id FROM (SELECT *, unnest(slots(second, {_COMMAND_SECONDS})) AS slot FROM calls) s
     JOIN current c ON c.project_id = s.project_id AND slot = floor(epoch(created_at) / {_COMMAND_SECONDS})
     WHERE epoch(created_at) - second BETWEEN -60 AND {_COMMAND_SECONDS} AND length(title) >= 10
-        AND contains(text, title) AND c.id NOT IN (SELECT id FROM by_hash)
+        AND contains(text, title)
 ), edits AS MATERIALIZED (
     SELECT id AS session, project_id, '/' || replace(file, '\\', '/') AS file, epoch("at") AS second,
         unnest(slots(second, {_EDIT_SECONDS})) AS slot
-    FROM own_events JOIN session_projects USING (id)
-    WHERE action IN ('write', 'edit') AND error IS NULL AND project_id IN (SELECT project_id FROM history)
+    FROM doings WHERE action IN ('write', 'edit') AND error IS NULL AND project_id IN (SELECT project_id FROM history)
 ), touched AS (
     SELECT id, project_id, epoch(created_at) AS second, unnest(files) AS path FROM current
     WHERE NOT is_replaced AND (project_id, floor(second / {_EDIT_SECONDS})) IN (SELECT project_id, slot FROM edits)
@@ -115,11 +124,15 @@ WITH {_PLACED}, {_CURRENT}, calls AS MATERIALIZED (
     WHERE ends_with(file, '/' || path) AND c.second - floor(e.second) BETWEEN 0 AND {_EDIT_SECONDS}
     QUALIFY rank() OVER (PARTITION BY session, file, e.second ORDER BY length(path) DESC, c.second) = 1
 ), by_files AS (
-    SELECT session, id FROM carried JOIN current c USING (id)
-    WHERE NOT is_replaced AND NOT is_bot AND id NOT IN (SELECT id FROM by_hash UNION ALL SELECT id FROM by_message)
+    SELECT session, id FROM carried JOIN history USING (id) WHERE NOT is_bot
     GROUP BY session, id HAVING 3 * count(DISTINCT path) >= max(len(files))
-), made AS (
-    FROM by_hash UNION FROM by_message UNION FROM by_files
+)
+SELECT *, 1 FROM by_hash UNION SELECT *, 2 FROM by_message UNION SELECT *, 3 FROM by_files
+"""
+_AUTHORSHIP = """
+WITH made AS (
+    SELECT session_id AS session, commit_id AS id FROM commit_claims
+    QUALIFY proof = min(proof) OVER (PARTITION BY commit_id)
 )
 SELECT session, 'made', id FROM made UNION SELECT id, 'made_by', session FROM made
 UNION SELECT session, 'reverted_by', target FROM made JOIN links USING (id) WHERE relation = 'reverted_by'
@@ -130,35 +143,44 @@ _SLOTS = """CREATE OR REPLACE TEMP MACRO slots(second, length) AS
 
 
 def relink(db: Connection) -> None:
-    """Bring `links` up to date, if sessions or commits have changed since it last was."""
-    [(sessions, commits)] = db.execute(_INPUTS).fetchall()
-    new_sessions, new_commits = _changed(db, "linked_sessions", sessions), _changed(db, "linked_commits", commits)
-    if new_sessions:
-        db.execute(_WORDS)
-        _replace(db, "relation IN ('plan_for', 'implements')", _PLANS)
-    if new_commits:
-        _replace(db, "relation = 'replaced_by'", _REWRITES)
+    """Bring `links` up to date. A session that changed costs little; a commit has every session looked at again."""
+    db.execute(_CHANGED_SESSIONS)
+    if changed := bool(column(db, "SELECT 1 FROM changed LIMIT 1")):
+        db.execute(
+            f"""DELETE FROM linked_sessions WHERE id {_IS_CHANGED};
+            INSERT INTO linked_sessions FROM changed WHERE fingerprint IS NOT NULL; {_WORDS}"""
+        )
+        has_plans = column(db, f"SELECT 1 FROM events WHERE role = 'plan' AND id {_IS_CHANGED} LIMIT 1")
+        which = f"relation IN ('plan_for', 'implements') AND (id {_IS_CHANGED} OR target {_IS_CHANGED})"
+        _replace(db, "links", which, _PLANS if has_plans else "FROM links LIMIT 0")
+    [commits] = column(db, _COMMITS)
+    if str(commits or "") != (get_state(db, _LINKED_COMMITS) or ""):
+        set_state(db, _LINKED_COMMITS, str(commits or ""))
+        _replace(db, "links", "relation = 'replaced_by'", _REWRITES)
         _pass_on_choices(db)
-        _replace(db, "relation = 'reverted_by' AND id LIKE 'c%'", _REVERTS)
-    if new_sessions or new_commits:
+        _replace(db, "links", "relation = 'reverted_by' AND id LIKE 'c%'", _REVERTS)
+        db.execute("INSERT INTO changed FROM linked_sessions EXCEPT FROM changed")
+    elif not (changed and commits):
+        return
+    if column(db, "SELECT 1 FROM changed LIMIT 1"):
         db.execute(_SLOTS)
-        found = _AUTHORSHIP if sessions and commits else "FROM links LIMIT 0"
-        _replace(db, "relation IN ('made', 'made_by') OR relation = 'reverted_by' AND id LIKE 's%'", found)
+        _replace(db, "commit_claims", f"session_id {_IS_CHANGED}", _CLAIMS)
+        _replace(db, "links", "relation LIKE 'made%' OR relation = 'reverted_by' AND id LIKE 's%'", _AUTHORSHIP)
 
 
-def _changed(db: Connection, name: str, fingerprint: int | None) -> bool:
-    if changed := (get_state(db, name) or "0") != str(fingerprint or 0):
-        set_state(db, name, str(fingerprint or 0))
-    return changed
+def doubt_links(db: Connection) -> None:
+    """Have all links worked out again. Call it after replacing memories by others with the same text."""
+    db.execute("UPDATE linked_sessions SET fingerprint = 0")
+    set_state(db, _LINKED_COMMITS, "doubted")
 
 
-def _replace(db: Connection, which: str, query: str) -> None:
-    """Links that are already right stay, so that the file does not grow. `added` holds the others."""
+def _replace(db: Connection, table: str, which: str, query: str) -> None:
+    """Rows that are already right stay, so that the file does not grow. `added` holds the others."""
     db.execute(
-        f"""CREATE OR REPLACE TEMP TABLE found AS FROM ({query}) AS found(id, relation, target);
-        CREATE OR REPLACE TEMP TABLE added AS FROM found EXCEPT FROM links;
-        DELETE FROM links WHERE ({which}) AND hash(id, relation, target) NOT IN (SELECT hash(*COLUMNS(*)) FROM found);
-        INSERT INTO links FROM added"""
+        f"""CREATE OR REPLACE TEMP TABLE found AS FROM {table} LIMIT 0; INSERT INTO found {query};
+        CREATE OR REPLACE TEMP TABLE added AS FROM found EXCEPT FROM {table} WHERE {which};
+        DELETE FROM {table} WHERE ({which}) AND hash({table}) NOT IN (SELECT hash(found) FROM found);
+        INSERT INTO {table} FROM added"""
     )
 
 

@@ -62,6 +62,8 @@ CREATE TABLE commit_files (id VARCHAR, path VARCHAR, old_path VARCHAR, insertion
 CREATE TABLE commit_keys (commit_id VARCHAR, key BIGINT);
 CREATE TABLE repositories (folder_key BIGINT, lineage VARCHAR, stamp BIGINT);
 CREATE TABLE links (id VARCHAR, relation VARCHAR, target VARCHAR);
+CREATE TABLE commit_claims (session_id VARCHAR, commit_id VARCHAR, proof INTEGER);
+CREATE TABLE linked_sessions (id VARCHAR, fingerprint UBIGINT);
 
 -- Push.
 CREATE TABLE push_ledger (

@@ -10,6 +10,7 @@ from backlore.library.leftovers import drop_unused_folders
 from backlore.library.projects import replace_aliases
 from backlore.library.text import after_redaction
 from backlore.store.choices import create_spaces
+from backlore.store.links import doubt_links
 from backlore.store.sessions import precedence, settle_forks
 from backlore.store.warehouse import Connection, Row, among, column, rows, staged
 from backlore.store.writer import Store
@@ -62,9 +63,13 @@ def merge_export(store: Store, export: Export) -> Merged:
     redacted = sorted(export.redacted.intersection(taken))
     after_redaction(db, redacted)
     remove(db, buried(db))
+    if taken:
+        doubt_links(db)
     forks = strip_erased_events(db)
     settle_forks(db, [each for each in taken if each.startswith("s")])
     create_spaces(db, column(db, "SELECT value FROM choices WHERE name = 'space'"))
+    if taken:
+        doubt_links(db)
     after = _digests(db)
     # An old export must not bring back the name of a project that was forgotten here.
     refused = {folder for each, folder in offered.items() if each not in after and each not in excluded}

@@ -26,13 +26,13 @@ def test_links_are_the_same_whichever_arrives_first(machine, tmp_path):
     def edit(name):
         return "Edit", {"file_path": str(shop / name)}
 
-    session("planner", -60, "Plan the move", ("ExitPlanMode", {"plan": PLAN}))
+    planner = session("planner", -60, "Plan the move", ("ExitPlanMode", {"plan": PLAN}))
     session("unrelated", -50, "Plan it", ("ExitPlanMode", {"plan": "# Move tokens\n\n" + "Rotate every secret. " * 25}))
     commit_call = ("Bash", {"command": "git commit -a"}, f"[main {printed[:7]}] Save tokens in the keyring")
     session(
         "maker", 0, f"Implement the following plan:\n\n{PLAN} Test it.", *VALUABLE[1:], edit("auth.py"), commit_call
     )
-    session("bystander", 0, "Look", edit("auth.py"))
+    bystander = session("bystander", 0, "Look", edit("auth.py"))
     session(
         "amender",
         300,
@@ -43,6 +43,7 @@ def test_links_are_the_same_whichever_arrives_first(machine, tmp_path):
 
     machine.run("backfill")
     other = Machine(tmp_path / "other")
+    other.run("backfill", planner, bystander)
     other.run("ingest", "log", "--all", "--repo", shop)
     other.run("backfill", machine.home / ".claude")
     assert machine.query("FROM memory_links ORDER BY id") == other.query("FROM memory_links ORDER BY id")
