@@ -4,6 +4,7 @@ node_modules; see docs/clients.md."""
 import json
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from backlore.files import read_text
 from tests.clients.mock_model import MockModel
 from tests.support import VALUABLE, Machine, eventually
 
@@ -103,6 +105,7 @@ def test_a_fact_from_one_session_reaches_the_next(machine, model, client):
         )
         assert done.returncode == 0 and not model.script, done.stdout + done.stderr
         eventually(lambda: not machine.processes())
+        assert not read_text(machine.store.path("logs", "hooks-error.log"))
         return model.requests
 
     first = session(" ".join(VALUABLE[::2]), (shell, {parameter: "echo checked"}), " ".join(VALUABLE[1::2]))
@@ -111,13 +114,12 @@ def test_a_fact_from_one_session_reaches_the_next(machine, model, client):
     assert memory["stored"] and [call["command"] for call in memory["activity"]] == ["echo checked"]
 
     second = session(QUESTION, "I will look into it.")
-    assert FACT in second[0] and "backlore-memory" in second[0]
+    assert FACT in "".join(re.findall(r"backlore-memory(.*?)/backlore-memory", second[0]))
     said = machine.query(f"SELECT text FROM messages WHERE session_id != '{memory['id']}' ORDER BY turn")
     assert [row["text"] for row in said] == [QUESTION, "I will look into it."]
 
     third = session("Search the memory.", (search, {"query": "clock skew"}), "Found it.")
-    assert "Recalled records" in third[-1] and memory["id"] in third[-1].partition("Recalled records")[2]
+    assert memory["id"] in third[-1].partition("Recalled records")[2][:500]
 
     assert machine.json("backfill")["stored"] == 0
     assert machine.query(f"SELECT DISTINCT id FROM events WHERE text LIKE '%{FACT}%'") == [{"id": memory["id"]}]
-    assert not Path(machine.store.path("logs", "hooks-error.log")).exists()
