@@ -7,14 +7,25 @@ from typing import Any
 
 import click
 
-from backlore.cli.options import moment, project_option, since_option, space_option, tags_option
+from backlore.cli.options import moment, project_option, since_option, space_option, split_tags
 from backlore.cli.output import MEMORY_COLUMNS, print_table, say, wants_json
 
 _PREVIEWED = 30
+
+
+def _some_tags(ctx: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> list[str]:
+    """A script's unset variable must not select everything."""
+    if not (tags := split_tags(ctx, parameter, given)) and given:
+        raise click.BadParameter("it names no tag")
+    return tags
+
+
 _FILTERS = {
     "space": space_option("Only this space."),
     "project": project_option,
-    "tags": tags_option("Only memories with all of these tags."),
+    "tags": click.option(
+        "--tags", multiple=True, callback=_some_tags, metavar="A,B", help="Only memories with all of these tags."
+    ),
     "kind": click.option("--kind", type=click.Choice(["session", "commit", "note", "file"], case_sensitive=False)),
     "user": click.option("--user", metavar="NAME", help="Only this person's."),
     "since": since_option("Only memories from this time on."),

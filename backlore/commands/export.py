@@ -59,8 +59,9 @@ def export(
         else:
             pieces = {"jsonl": as_jsonl, "markdown": as_markdown, "memorix": as_memorix}[chosen](db, condition)
             if not path:
-                return sys.stdout.buffer.writelines(pieces)
+                sys.stdout.buffer.writelines(pieces)
+                return
             if os.path.exists(path) and not os.path.isfile(path):
                 raise BackloreError(f"{path} is not a regular file; leave it out to write to standard output")
             write_atomically(os.path.realpath(path), pieces)
-    return print_record({"exported": count, "format": chosen, "path": os.path.abspath(path)}, as_json)
+    print_record({"exported": count, "format": chosen, "path": os.path.abspath(path)}, as_json)

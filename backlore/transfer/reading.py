@@ -158,14 +158,17 @@ def _check(table: str, row: Row) -> None:
         raise ValueError("an id must start with the first letter of its kind")
     if table == "documents" and (row["kind"] == "session") != (row["body"] is None):
         raise ValueError("a session has no body, and any other memory has one")
+    if table == "documents" and not 1 < row["created_at"].year < 9999:
+        raise ValueError("created_at is out of range")
     if table == "analyses":
         msgspec.json.decode(row["components"] or "{}", type=dict[str, Any])
     if table == "choices":
-        {"space": space_name, "threshold": score, "archived": _switch}[row["name"]](row["value"])
+        row["value"] = str({"space": space_name, "threshold": score, "archived": _switch}[row["name"]](row["value"]))
     if table == "spaces" or (table == "folders" and row["space"] is not None):
         space_name(row.get("name") or row.get("space") or "")
 
 
-def _switch(text: str) -> None:
+def _switch(text: str) -> bool:
     if text.lower() not in ("true", "false"):
         raise ValueError("archived must be True or False")
+    return text.lower() == "true"

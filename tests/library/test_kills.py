@@ -8,8 +8,7 @@ import sys
 import pytest
 
 from backlore.store.writer import writing
-from tests.library.support import about, found_by, session_ids
-from tests.support import Machine
+from tests.library.support import QuickMachine, about, found_by, session_ids
 
 POINTS = 4
 # Runs a command, and kills it at the nth different line that it reaches once it has opened the warehouse.
@@ -35,7 +34,7 @@ main()
 
 @pytest.fixture(scope="module")
 def template(tmp_path_factory):
-    machine = Machine(tmp_path_factory.mktemp("template"))
+    machine = QuickMachine(tmp_path_factory.mktemp("template"))
     for name in ("first", "second"):
         machine.transcript(name, about(name))
     machine.run("backfill")

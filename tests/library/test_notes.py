@@ -42,6 +42,7 @@ def test_tags_spaces_and_deleting_by_filter(machine):
     assert second in refused.stdout and "--force" in refused.stderr
     machine.run("delete", first, "nosuchid", code=1)
     machine.run("delete", code=2)
+    machine.run("list", "--tags", "", code=2)  # an unset shell variable must not select everything
     assert "--force" in machine.run("spaces", "delete", "a b", code=1).stderr
     assert machine.json("spaces", "move", first, "other")["moved"] == 1
     spaces = {space["name"]: space for space in machine.data("spaces", "list")}

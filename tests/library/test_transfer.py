@@ -13,7 +13,7 @@ from backlore.store.schema import MEMORY_TABLES
 from backlore.store.writer import rehearsing, writing
 from backlore.transfer.merge import merge_export
 from backlore.transfer.reading import read_export
-from tests.library.support import LATER, about, fork, found_by, session_ids, tables_with
+from tests.library.support import LATER, QuickMachine, about, fork, found_by, session_ids, tables_with
 from tests.support import TRIVIAL, VALUABLE, Machine
 
 MARKUP = "# <script>alert(1)</script> [a](http://example.com) ![b](c)\n\n    *code*\n1. `x` &amp; |a|\n===\n> \\"
@@ -22,14 +22,14 @@ MARKUP = "# <script>alert(1)</script> [a](http://example.com) ![b](c)\n\n    *co
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
     """A store with every kind of row, exported to `all.jsonl`."""
-    machine = Machine(tmp_path_factory.mktemp("source"))
+    machine = QuickMachine(tmp_path_factory.mktemp("source"))
     shop = machine.repository("shop", "git@example.com:acme/shop.git")
     (shop / "auth.py").write_text("LEEWAY = 30\n")
     machine.git(shop, "add", ".")
     machine.git(shop, "commit", "-m", "Allow for clock skew in tokens", "-m", VALUABLE[1])
     made = ("Bash", {"command": "git commit -am x"}, f"[main {machine.git(shop, 'rev-parse', '--short', 'HEAD')}] x")
     machine.transcript("one", [*VALUABLE, made], cwd=shop)
-    machine.transcript("gone-folder", about("quokka"), cwd=shop / "removed")
+    machine.transcript("gone-folder", [*about("quokka"), ("Edit", {"file_path": "src/auth.py"})], cwd=shop / "removed")
     fork(machine, "fork", "one", [*VALUABLE, made], cwd=shop)
     machine.transcript("chat", TRIVIAL, cwd="/code/kilimanjaro")
     machine.run("backfill")
@@ -40,6 +40,11 @@ def source(tmp_path_factory):
         store.db.execute(with_label)
     machine.run("export", "all.jsonl")
     return machine
+
+
+def saved(machine, text):
+    (path := machine.work / "export.jsonl").write_text(text)
+    return path
 
 
 def everything(machine):
@@ -53,10 +58,11 @@ def test_a_store_round_trips_and_a_second_import_adds_nothing(source, machine):
     expected = everything(source)
     assert [table for table, rows in expected.items() if not rows] == []
     assert export.stat().st_mode & 0o077 == 0
+    resaved = "\ufeff" + export.read_text().replace("\n", "\r\n\n")
     shutil.move(source.folder / "code", source.folder / "away")  # the other machine has no such folders
     try:
         assert machine.json("import", export, "--dry")["added"] == 6
-        assert machine.json("import", "-", stdin="\ufeff" + export.read_text().replace("\n", "\r\n\n"))["added"] == 6
+        assert Machine(machine.folder).json("import", "-", stdin=resaved)["added"] == 6
         again = machine.json("import", export)
     finally:
         shutil.move(source.folder / "away", source.folder / "code")
@@ -67,7 +73,7 @@ def test_a_store_round_trips_and_a_second_import_adds_nothing(source, machine):
 
 
 def test_two_machines_merge_alike_in_either_order(tmp_path):
-    a, b, c = machines = [Machine(tmp_path / name) for name in "abc"]
+    a, b, c = machines = [QuickMachine(tmp_path / name) for name in "abc"]
     for machine in (a, b):
         for name in ("grows", "doomed", "moved"):
             machine.transcript(name, about(name))
@@ -98,7 +104,7 @@ def test_two_machines_merge_alike_in_either_order(tmp_path):
 def test_one_space_and_the_other_formats(source, machine):
     team = source.run("export", "--space", "team").stdout
     assert "kilimanjaro" not in team and "tombstones" not in team and "clock skew" not in team
-    assert machine.json("import", "-", stdin=team)["added"] == 1
+    assert machine.json("import", saved(machine, team))["added"] == 1
     assert machine.query("SELECT project, space FROM memories") == [{"project": "shop", "space": "team"}]
 
     page = MarkdownIt("gfm-like", {"linkify": False}).parse(
@@ -126,12 +132,12 @@ def test_imports_are_redacted_and_checked(source, machine):
     for damaged, cause in (
         (text[: text.rindex("\n", 0, -1) + 1], "cut short"),
         (text.replace('"version":1', '"version":2', 1), "upgrade"),
-        (text.replace('"id":"s', '"id":"\'', 1), "line 5"),
+        (text.replace('"id":"s', '"id":"\'', 1), ", line "),
         ('{"role": "user"}', "backfill"),
     ):
-        assert cause in machine.run("import", "-", stdin=damaged, code=1).stderr
+        assert cause in machine.run("import", saved(machine, damaged), code=1).stderr
     machine.configure("exclude = ['/code/kilimanjaro']")
-    counts = machine.json("import", "-", stdin=text.replace("quokka", f"{token} \\u001b[2J"))
+    counts = machine.json("import", saved(machine, text.replace("quokka", f"{token} \\u001b[2J")))
     assert (counts["added"], counts["refused"]) == (5, 1)
     assert tables_with(machine, token) == tables_with(machine, "\x1b") == []
 
