@@ -112,7 +112,14 @@ def set_personal_scorer(home: Home, weights: str | None) -> None:
 
 def _save_threshold(home: Home, threshold: float) -> None:
     home.create()
-    document = tomlkit.parse(read_text(home.config) or "")
-    document[next((name for name in document if name.lower() == "threshold"), "threshold")] = threshold
+    Settings(home)  # a faulty file is named, and left as it is
+    text = read_text(home.config) or ""
+    document = tomlkit.parse(text)
+    if key := next((name for name in document if name.lower() == "threshold"), None):
+        document[key] = threshold
+        text = tomlkit.dumps(document)
+    else:
+        # At the end it would fall into a table as soon as the example of one is uncommented.
+        text = f"threshold = {threshold}\n{text}"
     # The file may be a link into a folder of dotfiles.
-    write_atomically(os.path.realpath(home.config), tomlkit.dumps(document).encode())
+    write_atomically(os.path.realpath(home.config), text.encode())

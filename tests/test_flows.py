@@ -96,6 +96,8 @@ def test_served_deployments_make_a_transcript_recallable(machine):
     assert machine.json("ingest", "log", "--prefect", cwd=shop)["stored"] == 1
     until(lambda: "backlore-git-ingest" in [each["key"] for each in served.all("artifacts")])
 
+    assert "F2" in machine.json("tune", "--prefect", "--beta", 2)["objective"]
+
     # A one-off run uses the same server, and the message of its fault stays off it.
     machine.configure('redact = ["(zanzibar"]')
     assert "zanzibar" in machine.run("push", "--prefect", code=1).stderr

@@ -57,11 +57,13 @@ _WORDS = {
         SELECT name, project, count(*) FILTER (kind = 'session') AS sessions,
             count(*) FILTER (kind = 'commit') AS commits
         FROM (SELECT unnest(files) AS name, project, kind FROM chosen WHERE kind IN ('session', 'commit'))
-        GROUP BY ALL ORDER BY sessions DESC, commits DESC, name, project""",
+        GROUP BY ALL ORDER BY sessions + commits DESC, name, project""",
     "best_memories": """
         SELECT id, kind, title, summary, project, importance_score, strftime(created_at, '%Y-%m-%d') AS date
         FROM chosen WHERE stored AND kind IN ('session', 'commit')
-        ORDER BY importance_score DESC, created_at DESC, id""",
+        -- Commits have a scorer of their own, so the best of each kind take turns.
+        ORDER BY row_number() OVER (PARTITION BY kind ORDER BY importance_score DESC, created_at DESC, id),
+            kind DESC""",
 }
 
 

@@ -94,13 +94,15 @@ def drivers(sessions: pl.DataFrame) -> list[Row]:
     means = points.group_by("name").agg(
         all=value.mean(), keep=value.filter("keep").mean(), drop=value.filter(~pl.col("keep")).mean()
     )
-    return means.with_columns(pl.exclude("name").round(2)).sort("all", "name", descending=True).to_dicts()
+    return means.with_columns(pl.exclude("name").round(2)).sort("keep", "all", "name", descending=True).to_dicts()
 
 
 def listed(sessions: pl.DataFrame, text: bool) -> list[Row]:
     """The sessions that the page can show: all of them or, in a large store, as many from each score."""
     turn = pl.int_range(pl.len()).over("score")
     chosen = sessions.sort(pl.col("keep").is_null(), "id").sort(turn, maintain_order=True).head(_LISTED_SESSIONS)
-    words = [pl.col("title"), pl.col("summary").str.head(_EXCERPT).alias("excerpt")] if text else []
+    # A summary's first line is the goal, which the title already gives.
+    excerpt = pl.col("summary").str.replace(r"^.*\n", "").str.head(_EXCERPT).alias("excerpt")
+    words = [pl.col("title"), excerpt] if text else []
     columns = ("id", "project", "client", "date", "score", "judged", "kept", "is_copy", "keep", "importance")
     return chosen.sort("score", "id").select(*columns, "components", *words).to_dicts()

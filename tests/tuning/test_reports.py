@@ -22,7 +22,7 @@ def reported(tmp_path_factory):
     machine = Machine(tmp_path_factory.mktemp("reports"))
     endings = {"seen": [FAILURE], "worked-around": [FAILURE, PASS], "fixed": [FAILURE, EDIT, PASS]}
     for day, (name, calls) in enumerate(endings.items(), 1):
-        turns = [f"{MARKUP} {name}", *(f"{turn} {MARKUP}" for turn in VALUABLE[1:]), *calls]
+        turns = [f"{MARKUP} {name}", VALUABLE[1].replace("clock skew", MARKUP), *VALUABLE[2:], *calls]
         machine.transcript(name, turns, cwd="/code/<u>a|b", start=datetime(2026, 10, day))
     machine.run("backfill", SAMPLE, machine.home / ".claude")
     machine.run("rescore", "--threshold", 3)

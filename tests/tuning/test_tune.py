@@ -16,6 +16,11 @@ def write_labels(machine, rows):
     return "labels.jsonl"
 
 
+def judged_scores(machine):
+    held_out = json.loads((ROOT / "analysis/scorer.json").read_text())["held_out"]
+    return {row["id"]: held_out.get(row["id"], row["importance_score"]) for row in machine.query("FROM candidates")}
+
+
 def stored(machine):
     return {row["id"] for row in machine.query("FROM memories")}
 
@@ -32,10 +37,7 @@ def test_counts_agree_with_a_plain_recount_and_nothing_changes(sampled):
     sessions = sampled.query("FROM sessions")
     scores = {row["id"]: row["judged"] for row in document["listed_sessions"]}
     if summary["recommended_scorer"] == "current":
-        held_out = json.loads((ROOT / "analysis/scorer.json").read_text())["held_out"]
-        assert scores == {
-            row["session_id"]: held_out.get(row["session_id"], row["importance_score"]) for row in sessions
-        }
+        assert scores == judged_scores(sampled)
     cases = [
         (scores[row["session_id"]], label["importance"] >= 6)
         for label in map(json.loads, LABELS.read_text().splitlines())
@@ -64,9 +66,9 @@ def test_too_few_labels_or_one_class_recommend_no_change(sampled):
 
 def test_apply_moves_the_setting_and_weighs_labels_by_their_probability(sampled):
     sampled.configure("# mine\nthreshold = 9.9  # strict\n\n[spaces]\nwork = ['/nowhere']\n")
-    sessions = sampled.query("SELECT session_id, importance_score FROM sessions ORDER BY 2, 1")[10:45]
-    cut = sessions[15]["importance_score"]
-    rows = [{**each, "keep": each["importance_score"] >= cut, "probability": 1} for each in sessions]
+    scores = sorted((score, session_id) for session_id, score in judged_scores(sampled).items())[10:45]
+    cut = scores[15][0]
+    rows = [{"session_id": session_id, "keep": score >= cut, "probability": 1} for score, session_id in scores]
     rows[-1].update(keep=False, probability=0.5)
     summary = sampled.json("tune", "--labels", write_labels(sampled, rows), "--apply", "--min-f1", 0.9)
 
