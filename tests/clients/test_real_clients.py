@@ -45,6 +45,7 @@ def codex(home, url):
     write(
         home / ".codex/config.toml",
         'model = "gpt-5.5"\nmodel_provider = "mock"\napproval_policy = "never"\nsandbox_mode = "danger-full-access"\n'
+        "mcp_optional_startup_grace_ms = 30000\n"  # the mock calls the tool at once, and a server needs a second
         "[features]\nplugins = false\ndaemon_auto_start = false\n[analytics]\nenabled = false\n"
         f'[model_providers.mock]\nname = "mock"\nbase_url = "{url}/v1"\nenv_key = "MOCK_KEY"\nwire_api = "responses"\n',
     )
