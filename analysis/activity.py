@@ -16,7 +16,10 @@ _COMMAND = (
 )
 _LOOKING_AROUND = r"^git (?:status|diff|log|show|add|branch|rev-parse|ls-files|remote)$"
 _INSTALL = rf"((?:{'|'.join(INSTALLERS)}) (?:install|add|get) [^\n;&|>]+)"
-_SUBJECT = r"""(?:git commit [^\n"']*m|gh pr create [^\n"']*--title) +["'](?:\$\(cat <<[^\n]*\n)?([^\n"]{8,}?)(?:["\n]|' |'$)"""
+_SUBJECT = (
+    r"""(?:git commit [^\n"']*m|gh pr create [^\n"']*--title) +["'](?:\$\(cat <<[^\n]*\n)?"""
+    r"""([^\n"$][^\n"]{7,}?)(?:["\n]|' |'$)"""
+)
 _HEADING = r"\A\s*#{1,2} +([^\n]{1,200})"
 _DRIVE = re.compile(r"[A-Za-z]:[/\\]")
 

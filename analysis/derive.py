@@ -21,8 +21,7 @@ from backlore.store.batch import Derived
 _EXCERPT_CHARACTERS = 1200
 _MAX_OF_A_KIND = 12
 _MAX_TECHNOLOGY_TAGS = 4
-_WORDS = pl.List(pl.String)
-_DESCRIPTIONS = pl.Schema({"title": pl.String, "summary": pl.String, "topics": _WORDS, "tags": _WORDS, "files": _WORDS})
+_DESCRIPTIONS = pl.Schema({"title": str, "summary": str, "topics": list[str], "tags": list[str], "files": list[str]})
 _MENTIONS = pl.Schema({"id": pl.String, "kind": pl.String, "text": pl.String, "mentions": pl.Int32})
 
 

@@ -29,17 +29,18 @@ _MAX_ENTITY = 200
 _QUANTITIES = {"CARDINAL", "DATE", "MONEY", "ORDINAL", "PERCENT", "QUANTITY", "TIME"}
 # A path, an address or a dotted name is one token. spaCy's own tokenizer cuts them up, and is slow to build.
 _TOKEN = re.compile(
-    r"https?://[^\s<>()\[\]`\"'\x80-\U0010ffff]*[\w/]|[cC](?:\+\+|#)|[@#.~/-]{0,3}\w+(?:(?:[./#@-]+|::)\w+)*|[`\n.,;&|()=]",
+    r"https?://[^\s<>()\[\]`\"'\x80-\U0010ffff]*[\w/]|[cC](?:\+\+|#)|[@#.~/-]{0,3}\w+(?:(?:[./#@-]+|::)\w+)*"
+    r"|(?<=\w)\(|[`\n.,;&|)=]",
     re.ASCII,
 )
 _SHAPES = re.compile(
     rf"""(?P<url>https?://.+)
     |(?P<technology>(?i:node|next|vue)\.js)
     |(?P<file>[^#]+\.(?:{"|".join(sorted(FILE_SUFFIXES))})|(?:.*/)?(?:Dockerfile|Makefile|\.env|\.gitignore))
-    |(?P<ticket>(?:[\w.-]+/[\w.-]+)?\#\d{{1,7}}|CVE-\d+-\d+|(?!UTF|SHA|ISO|AES|GPT|RFC|TLS|BSD)[A-Z]{{2,10}}-\d{{1,6}})
+    |(?P<ticket>(?:[\w.-]+/[\w.-]+)?\#[1-9]\d{{0,4}}|CVE-\d+-\d+|(?!UTF|SHA|ISO|AES|GPT|RFC|TLS|BSD)[A-Z]{{2,10}}-\d{{1,6}})
     |(?P<error>[A-Z]\w*(?:Error|Exception)|E(?:NO|CONN|ADDR|ACCES|PERM|PIPE|TIMED|EXIST|ISDIR|MFILE)[A-Z]*
         |ERR_\w+|TS\d{{4}}|E0\d{{3}}|SIG(?:SEGV|KILL|ABRT))
-    |(?P<package>@[\w-]+/[\w.-]+)
+    |(?P<package>@(?!docs/|src/|tests?/)[\w-]+/[\w.-]+)
     |(?P<symbol>(?!(?:GitHub|GitLab|\w+Script|\w+SQL|macOS|iOS|iPhone|OpenAI|ClickHouse)$)
         (?=[\w.:]*(?:[a-z][A-Z]|[A-Za-z0-9]_[A-Za-z]|::))[A-Za-z_][\w.:]+)
     |(?P<flag>-.+)

@@ -11,6 +11,7 @@ from backlore.store.warehouse import Connection
 _SMOOTHING = 100
 _SHORT_SESSION = 15
 _ENOUGH_SENTENCES = 300
+_REQUEST_BYTES = 40
 
 _by_user, _lesson = pl.col("role") == "user", pl.col("lesson")
 
@@ -31,13 +32,15 @@ TALLIES = {
     "named_causes": Tally("root_causes", (_lesson == "Root cause") & pl.col("cause")),
     "explained_faults": Tally("root_causes", (_lesson == "Root cause") & ~pl.col("cause")),
     "reasoned_decisions": Tally("decisions", _lesson == "Decision"),
-    "design_talk": Tally("decisions", pl.col("design")),
+    "weighed_consequences": Tally("decisions", pl.col("supposition")),
     "traps": Tally("traps", _lesson == "Trap"),
     "failed_approaches": Tally("failed_approaches", _lesson == "Failed approach"),
-    "rules": Tally("rules_and_corrections", _lesson == "Rule"),
+    "rules": Tally("rules_and_corrections", (_lesson == "Rule") & pl.col("rule")),
+    "preferences": Tally("rules_and_corrections", (_lesson == "Rule") & ~pl.col("rule")),
     "corrections": Tally("rules_and_corrections", (_lesson == "Correction") | (pl.col("concession") & ~_by_user)),
     "opinions": Tally("rules_and_corrections", pl.col("opinion") & _by_user),
     "linked_sentences": Tally("explanation", pl.col("links") > 1),
+    "linked_conclusions": Tally("explanation", (pl.col("links") > 1) & pl.col("closing")),
     "long_sentences": Tally("explanation", pl.col("long") & ~_by_user),
     "surface_work": Tally("routine", pl.col("surface"), counts_against=True),
     "narration": Tally("routine", pl.col("narration") & ~_by_user, counts_against=True),
@@ -62,6 +65,8 @@ def features_of(sessions: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame
             **tallied,
             said=spoken,
             distinct=spoken & ~pl.col("repeat"),
+            connected=spoken & ~pl.col("repeat") & (pl.col("links") > 0),
+            asked=(pl.col("role") != "assistant") * pl.col("text").str.len_bytes(),
             claims=credit.is_not_null(),
             planned=in_plan,
             reasoned=in_plan & ((pl.col("links") > 1) | pl.col("long")),
@@ -95,13 +100,18 @@ def _from_counts() -> dict[str, pl.Expr]:
         name: (pl.col(name) / (said + _SMOOTHING)).sqrt() * (-work if tally.counts_against else originality)
         for name, tally in TALLIES.items()
     }
-    # "It failed because..." is said of trivial faults too, so it is a weaker sign than a cause that is named as one.
+    # "It failed because..." and "No, make it..." are said of trifles too, so they are the weaker signs of their kinds.
     cause = pl.max_horizontal("named_causes", pl.col("explained_faults").clip(0, 1) / 3)
-    kinds = [cause, *map(pl.col, ("reasoned_decisions", "traps", "failed_approaches", "rules"))]
+    rule = pl.max_horizontal("rules", "preferences", pl.col("corrections").clip(0, 1) / 3)
+    kinds = [cause, rule, *map(pl.col, ("reasoned_decisions", "traps", "failed_approaches"))]
     lessons = pl.sum_horizontal(kind.clip(0, 1) for kind in kinds)
-    return shares | {
-        # A plan counts only as far as work followed it, and no plan counts for more than this cap.
+    features = shares | {
+        # A plan counts only as far as work followed it, and up to a cap, so a longer one earns no more.
         "plan_reasoning": (pl.col("reasoned") / (pl.col("planned") + _SMOOTHING)).clip(0, 0.1).sqrt() * work,
         "focus": lessons.sqrt() * originality / (1 + (said / _SHORT_SESSION) ** 2),
-        "length": (distinct.clip(0, _ENOUGH_SENTENCES) / 10).log1p(),
+        # A roll call of things done is long without saying more, and has no "because", "but" or "when" in it.
+        "length": (pl.min_horizontal(distinct, 10 + 5 * pl.col("connected"), _ENOUGH_SENTENCES) / 10).log1p(),
     }
+    # Whatever is replied to a greeting or a bare command, it is little unless much work follows.
+    engagement = pl.max_horizontal(pl.col("asked") / _REQUEST_BYTES, work**2).clip(0, 1)
+    return {name: value * engagement for name, value in features.items()}

@@ -13,8 +13,8 @@ KEEP = 6.0
 _SHRINKAGE = 30.0
 # The rubric says that every feature counts, so a few hundred labels may not talk one down to nothing.
 _LEAST_WEIGHT = 0.04
-# F1 is highest when the cut is where the chance of a keep is half the best F1, which is near 0.8.
-CHANCE_AT_CUT = 0.4
+# F1 is highest when the cut is where the chance of a keep is half the best F1, which is about 0.76.
+CHANCE_AT_CUT = 0.38
 
 Floats = NDArray[np.float64]
 

@@ -8,7 +8,8 @@ LESSONS = ("Rule", "Root cause", "Failed approach", "Trap", "Correction", "Decis
 _MAX_SENTENCE = 1200
 _LONG_SENTENCE_BYTES = 140  # in bytes, a sentence that says as much is about as long in each of the four languages
 _MAX_TYPED_BYTES = 1200
-_MAX_TYPED_LINES = 8
+_MAX_TYPED_SENTENCES = 8
+_EARLY_MESSAGES = 4
 
 _FENCED_CODE = r"(?s)```.*?(?:```|\z)"
 _LESSON_HEADING = r"(?im-u)^[# ]*((?:the )?(?:root cause|cause|problem|decision|caveat|gotcha)):? *\n+"
@@ -18,8 +19,15 @@ _NOT_PROSE = (
     r"^(?:#+ |[|{}<$+]|//|\x22[^ ]*\x22:|\[?[0-9]{2,4}[-:/][0-9]{2}[-:/]|\[[A-Za-z0-9:. ]+\] |at [^ ]+ ?\(|File \x22"
     r"|(?:INFO|WARN|WARNING|ERROR|DEBUG|TRACE|FATAL)[: ]|Caused by: [a-z]+\.|::[a-z-]+\{)|[{};]$"
 )
-_CHANGE = r"^(?:(?:i|we) (?:also )?[a-z]+ed|i (?:kept|made|left)|[a-z]+ed (?:the|a|an|it|`)|the (?:fix|change|pr) )"
-_QUESTION = r"(?:[?？]|[でま]すか。)$|^(?:also |so |and )?(?:should(?:n't)? |is (?:it|th)|does(?:n't)? |(?:why|how) (?:is|do|did|can))"
+_CHANGE = (
+    r"^(?:(?:i|we)(?:'ve)? (?:also )?[a-z]+ed|i (?:kept|made|left)|[a-z]+ed (?:the|a|an|it|`)|the (?:fix|change|pr) "
+    r"|fix:|recommendation)"
+)
+_QUESTION = (
+    r"(?:[?？]|[でま]すか。)$"
+    r"|^(?:also |so |and )?(?:should(?:n't)? |is (?:it|th)|does(?:n't)? |(?:why|how) (?:is|do|did|can))"
+)
+_ASKS_FOR_A_CAUSE = "find|figure|investigate|look into|調[べ査]|찾아|알아|查|找"
 _PARTICULARS = r"`[^`]*`|[0-9_/][!-~]*"
 _WORD = r"[a-z]+|[^\x00-\x7f]{1,2}"
 
@@ -29,14 +37,14 @@ _text, _role, _place = pl.col("text"), pl.col("role"), pl.col("place")
 def sentences_of(events: pl.DataFrame) -> pl.DataFrame:
     """One row for each sentence, in the order spoken, with a column for each cue and:
 
-    - `spoken`: said in the conversation, and not part of a plan or of pasted text, though a person's reply may start with a word of their own
+    - `spoken`: said in the conversation, and not part of a plan or of pasted text
     - `message`, `nth`: its message's number, and its own place in that message
     - `lesson`: the kind of lesson that it states, if any
     - `credit`: for a spoken sentence that can earn a score, from 0 if it repeats earlier wording to 1
     """
     marked = (
         _split(events)
-        .with_columns(lower=_text.str.to_lowercase().str.replace_all("’", "'", literal=True))
+        .with_columns(lower=_text.str.to_lowercase().str.replace_many(["’", "never mind"], ["'", ""]))
         .with_columns(
             **{name: pl.col("lower").str.contains(pattern) for name, pattern in CUES.items()},
             question=pl.col("lower").str.contains(_QUESTION),
@@ -52,10 +60,8 @@ def sentences_of(events: pl.DataFrame) -> pl.DataFrame:
 
 def _split(events: pl.DataFrame) -> pl.LazyFrame:
     by_user = _role == "user"
-    is_document = by_user & (
-        (_text.str.len_bytes() > _MAX_TYPED_BYTES)
-        | (_text.str.count_matches("[^\n]\n") > _MAX_TYPED_LINES)
-        | _text.str.contains("(?m)^#{1,4} ")
+    is_document = (
+        pl.col("headed") | (pl.len() > _MAX_TYPED_SENTENCES) | (_text.str.len_bytes().sum() > _MAX_TYPED_BYTES)
     )
     return (
         events.lazy()
@@ -67,7 +73,8 @@ def _split(events: pl.DataFrame) -> pl.LazyFrame:
             .str.replace_all(_LESSON_HEADING, "$1: ")
             .str.replace_all(_SENTENCE_END, "$1$2\n")
             .str.split("\n"),
-            pasted=is_document,
+            headed=pl.when(by_user).then(_text).str.contains("(?m)^#{1,4} "),
+            early=pl.int_range(pl.len()).over("id") < _EARLY_MESSAGES,
             follow_up=by_user & (_role != "user").shift().over("id").fill_null(False),
             # The reply that ends a turn reports; those before it mostly narrate.
             closing=(_role == "assistant") & (_role.shift(-1).over("id") != "assistant").fill_null(True),
@@ -78,9 +85,10 @@ def _split(events: pl.DataFrame) -> pl.LazyFrame:
         .filter(_text.str.len_bytes() > 1, ~_text.str.contains(_NOT_PROSE))
         .with_row_index("place")
         .with_columns(
-            _text.str.head(_MAX_SENTENCE), nth=_place - pl.when(_starts("message")).then(_place).forward_fill()
+            _text.str.head(_MAX_SENTENCE),
+            nth=_place - pl.when(_starts("message")).then(_place).forward_fill(),
+            spoken=(_role == "assistant") | (by_user & ~is_document.over("message")),
         )
-        .with_columns(spoken=(_role != "plan") & (~pl.col("pasted") | (pl.col("follow_up") & (pl.col("nth") == 0))))
     )
 
 
@@ -90,24 +98,27 @@ def _starts(column: str) -> pl.Expr:
 
 def _lesson() -> pl.Expr:
     """A sentence states one lesson at most, so that a heap of cues in one sentence earns nothing more."""
-    by_user, reason = _role == "user", pl.col("reason")
-    never_mind = pl.col("lower").str.contains("never mind", literal=True)
-    announces = pl.col("narration") & ~by_user
-    reported = pl.when(by_user | _starts("id")).then((by_user & pl.col("fault")).any().over("message")).forward_fill()
-    changes = pl.col("lower").str.contains(_CHANGE)
-    diagnoses = ~by_user & reason & ~changes & (pl.col("fault") | (reported & pl.col("closing") & (pl.col("nth") < 3)))
-    asks = by_user & pl.col("lower").str.contains("find|figure|investigate|look into|調[べ査]|찾아|알아|查|找")
-    states = {
-        "Rule": (pl.col("rule") & ~never_mind & (by_user | pl.col("closing")))
-        | (pl.col("follow_up") & pl.col("preference")),
-        "Root cause": ~announces & ~asks & (pl.col("cause") | diagnoses),
-        "Failed approach": pl.col("failed") & ~announces,
-        "Trap": pl.col("trap") & ~announces,
-        "Correction": pl.col("follow_up") & pl.col("correction"),
-        "Decision": pl.col("decision") & (reason | pl.col("supposition")) & ~(announces & ~pl.col("closing")),
-    }
-    kind = pl.coalesce(pl.when(states[name]).then(pl.lit(name)) for name in LESSONS)
-    return pl.when(~pl.col("question")).then(kind)
+    by_user, lower = _role == "user", pl.col("lower")
+    reason, closing, fault = pl.col("reason"), pl.col("closing"), pl.col("fault")
+    tells = ~pl.col("narration") | by_user
+    asks = by_user & lower.str.contains(_ASKS_FOR_A_CAUSE)
+    changes = lower.str.contains(_CHANGE)
+    # In an opening request, "must" and "every" only describe the task.
+    steers = pl.col("follow_up") | (by_user & pl.col("correction").any().over("message"))
+    complains = (by_user & (fault | pl.col("symptom"))).any().over("message")
+    answers_complaint = pl.when(by_user | _starts("id")).then(complains).forward_fill() & (pl.col("nth") < 3)
+    explains = (closing & reason) | (pl.col("early") & (pl.col("links") > 0) & (_text.str.len_bytes() > 70))
+    diagnoses = ~by_user & ~changes & ((fault & reason) | (answers_complaint & explains))
+    tests = [
+        ("Rule", (pl.col("rule") & (by_user | (closing & ~changes))) | (steers & pl.col("preference"))),
+        ("Root cause", tells & ~asks & pl.col("cause")),
+        ("Failed approach", tells & pl.col("failed")),
+        ("Trap", tells & pl.col("trap")),
+        ("Root cause", tells & diagnoses),
+        ("Correction", pl.col("follow_up") & pl.col("correction")),
+        ("Decision", (tells | closing) & pl.col("decision") & (reason | pl.col("supposition"))),
+    ]
+    return pl.when(~pl.col("question")).then(pl.coalesce(pl.when(test).then(pl.lit(name)) for name, test in tests))
 
 
 def _credits(sentences: pl.DataFrame) -> pl.DataFrame:
@@ -116,7 +127,7 @@ def _credits(sentences: pl.DataFrame) -> pl.DataFrame:
     word, pair = pl.col("word"), pl.col("pair")
     return (
         sentences.lazy()
-        .filter("spoken", claims | pl.any_horizontal("long", "design", "opinion", "concession"))
+        .filter("spoken", claims | pl.any_horizontal("long", "supposition", "opinion", "concession"))
         .select("place", session=pl.col("id").hash(), word=pl.col("lower").str.extract_all(_WORD))
         .explode("word")
         .with_columns(word.hash())

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+from analysis.cues import cue
+
 _OPENING_SENTENCES = 5
 _LISTED_OF_A_SORT = 12
 _WORTH = {
@@ -18,18 +20,19 @@ _WORTH = {
 }
 
 # The day's logistics, which are of no use a month later.
-_LOGISTICS = (
-    r"(?-u:\b)(?:pending|queued|waiting|still running|pre-?existing|unrelated|not (?:related|caused by)|(?:our|my) changes?"
-    r"|sandbox(?:ed)?|work(?:ing )?tree|rebased?|merge (?:conflicts?|commit)|review threads?|let me know|want me to"
-    r"|if you(?:'d)? (?:want|like)|would you like|pushed|(?:un)?committed|untracked|(?:un)?staged|lint(?:er|ing)?|typecheck"
-    r"|(?:tests?|checks?|suite)(?: [a-z]+){0,2} (?:pass(?:e[sd]|ing)?|green)|(?:validated|verified) with|ready.(?:for|to|pr)"
-    r"|(?:opened|created|updated|merged|published)(?: a| the)?(?: draft)? \[?pr|pr merged|replied|reply:|checked out|looks good"
-    r"|(?:new|unit) tests? (?:expected|failed)|failures? (?:are|is) in|i (?:now )?have (?:a|all|enough|everything))(?-u:\b)"
-    r"|^(?:i (?:pulled|ran|read|looked)|using `|here(?:'s| is| are)|summary|validation|verification|ran |branch:|commit|pr:|status:|all (?:done|set|clean))"
-    r"|푸시|커밋|コミット|プッシュ|已提交|已推送"
+_LOGISTICS = cue(
+    r"""pending|queued|waiting|still running|pre-?existing|unrelated|not (?:related|caused by|affected)|sandbox(?:ed)?
+    (?:our|my) changes?|work(?:ing )?tree|rebased?|merge (?:conflicts?|commit)|review threads?|let me know|want me to
+    if you(?:'d)? (?:want|like)|would you like|pushed|(?:un)?committed|untracked|(?:un)?staged|lint(?:er|ing)?
+    typecheck|(?:tests?|checks?|suite)(?: [a-z]+){0,2} (?:pass(?:e[sd]|ing)?|green)|(?:validated|verified) with
+    (?:opened|created|updated|merged|published)(?: a| the)?(?: draft)? \[?pr|pr merged|replied|checked out|looks good
+    ready.(?:for|to|pr)|(?:new|unit) test (?:expected|failed)|failures? are in|i (?:now )?have (?:a|all|enough)
+    ^(?:i (?:pulled|ran|read|looked)|here(?:'s| is| are)|summary|validation|verification|ran|commit|all done)""",
+    "^(?:using `|branch:|pr:|status:)|푸시|커밋|コミット|プッシュ|已提交|已推送",
 )
-_DOUBT = r"(?-u:\b)(?:likely|might|maybe|probably|possibly|seems?|suspect|could be|may be)(?-u:\b)|^if "
-_CHANGE = r"^(?:i |we )?(?:implemented|fixed|added|changed|replaced|removed|switched|moved)|the fix|^fix:| now [a-z]+s "
+_BECAUSE = cue("because|due to", "ため|ので|때문|因为|由于")
+_DOUBT = cue("likely|might|maybe|probably|possibly|seems?|suspect|could be|may be|^if")
+_CHANGE = cue("^(?:i |we )?(?:implemented|fixed|added|changed|replaced|removed|switched|moved|fix)|the fix|now [a-z]+s")
 
 
 class Said(NamedTuple):
@@ -51,7 +54,7 @@ def shortlists(sentences: pl.DataFrame) -> dict[str, list[Said]]:
         sentences.lazy()
         .with_columns(
             before=pl.when(follows).then(text.shift()).otherwise(pl.lit("")),
-            after=pl.when(follows.shift(-1)).then(text.shift(-1)).otherwise(pl.lit("")),
+            after=pl.when((follows & ~pl.col("narration")).shift(-1)).then(text.shift(-1)).otherwise(pl.lit("")),
             # A reply that was cut short by the next prompt, or is a mere acknowledgement, has few sentences.
             reports=pl.col("closing") & (pl.len().over("message") > 2),
         )
@@ -69,6 +72,9 @@ def shortlists(sentences: pl.DataFrame) -> dict[str, list[Said]]:
 
 def _label() -> pl.Expr:
     lesson, role, nth = pl.col("lesson"), pl.col("role"), pl.col("nth")
+    # Deep in a session, a fault and a "so" in one sentence are as often the cure as the cause.
+    unsure = (lesson == "Root cause") & ~pl.col("cause") & ~pl.col("early") & ~pl.col("lower").str.contains(_BECAUSE)
+    lesson = pl.when(unsure).then(pl.lit("Outcome")).otherwise(lesson)
     in_plan = (role == "plan") & (pl.col("cause") | (lesson == "Decision"))
     explains = (role == "assistant") & ((pl.col("links") > 1) | pl.col("long"))
     tells = (explains | (pl.col("closing") & (nth < _OPENING_SENTENCES))) & ~pl.col("question") & ~pl.col("narration")

@@ -16,8 +16,9 @@ _MAX_LINES = 7
 _LEAST_WORTH = 1.8
 _SHORT_LIST = 10
 
-_LEANS_BACK = re.compile(
-    r"(?i)(?:this|that|these|those|it|they|so|but|and|however|instead|which|both|then|otherwise|because|without these)\b"
+LEANS_BACK = re.compile(
+    r"(?i)(?:this|that|these|those|it|they|so|but|and|however|instead|which|both|then|otherwise"
+    r"|because|without these)\b"
     r"|これ[^か]|それ|この|その|그래서|이는|这|所以|因此"
 )
 
@@ -96,7 +97,7 @@ def _announces(sentence: Said) -> bool:
 def _standing_alone(sentence: Said) -> str:
     """With the sentence that it leans on, or the one that it announces."""
     text = tidy(sentence.text)
-    if _LEANS_BACK.match(text) and sentence.before:
+    if LEANS_BACK.match(text) and sentence.before:
         before = clipped(tidy(sentence.before), max(_MAX_LINE - len(text), 100))
         return _joined([before, text], _MAX_LINE + 60, at_least=2)
     return _joined([text, sentence.after] if _announces(sentence) else [text], _MAX_LINE, at_least=2)

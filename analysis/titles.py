@@ -3,21 +3,24 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from analysis.summary import Line
+from analysis.summary import LEANS_BACK, Line
 from analysis.topics import telling_words
 from analysis.wording import capitalised, clipped, tidy
 
 MAX_TITLE = 90
 
 _PREAMBLE = re.compile(
-    r"(?i)(?:(?:(?:implementation )?plan ?[:—–-]|please|pls|now|so|and|let['’]?s|help me|we (?:need|want) to|i need (?:you )?to"
+    r"(?i)(?:(?:(?:implementation )?plan ?[:—–-]|please|pls|now|so|and|let['’]?s|help me|we (?:need"
+    r"|want) to|i need (?:you )?to"
     r"|(?:can|could|would) (?:you|we)|i(?: want|['’]d like| would like)(?: you)? to|i think|use the [\w:-]+ skill for"
     r"|/[\w:-]+|i['’]d like to|(?:the )?(?:root cause|problem|issue)(?::| (?:is|was)(?: that)?)),?\s+)+"
 )
 _SENTENCE_END = re.compile(r"(?<=[^ .][^ .])[.!?] |[。！？]")
 # A dated document's name often says what the work is.
-_DOCUMENT = re.compile(r"(?<!\S)(?:\S*/)?(?:\d{4}-\d\d-\d\d-)?([a-z0-9]+(?:-[a-z0-9]+){2,})(?:\.md|\.\.\.)?(?!\S)")
-_PATH = re.compile(r"(?<![^\s`])[@…][\w./-]*/|(?<!\S)@")
+_DOCUMENT = re.compile(
+    r"(?<!\S)(?:\S*/)?(?:\d{4}-\d\d-\d\d(?=-)|(?=(?:[a-z]+-){3}))-?([a-z0-9-]+)(?:\.md|\.\.\.)?(?!\S)"
+)
+_PATH = re.compile(r"(?<![^\s`])[@…][\w./-]*/(?=\w+\.)|(?<!\S)@")
 
 
 def title_of(given: Sequence[str | None], lines: Sequence[Line], commit: Line | None, opening: str | None) -> str:
@@ -28,11 +31,12 @@ def title_of(given: Sequence[str | None], lines: Sequence[Line], commit: Line | 
 
     def candidates() -> Iterator[tuple[str, int]]:
         yield from ((tidy(each), 1) for each in given if each)
-        yield from ((sentence, 2) for sentence in asked[:1] if len(sentence) <= MAX_TITLE)
+        yield from ((sentence, 3) for sentence in asked[:1] if len(sentence) <= MAX_TITLE)
         if commit:
             yield commit.text, 1
         yield from ((sentence, 2) for sentence in asked)
-        yield from ((sentence, 3) for line in findings for sentence in _SENTENCE_END.split(line.text))
+        told = (sentence for line in findings for sentence in _SENTENCE_END.split(line.text))
+        yield from ((sentence, 3) for sentence in told if not LEANS_BACK.match(sentence))
         yield from ((text, 0) for text in (*goals, tidy(opening or ""), opening or ""))
 
     for text, subjects in candidates():

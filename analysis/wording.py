@@ -7,12 +7,15 @@ _GITHUB = re.compile(
     r"https?://github\.com/([\w.-]+/[\w.-]+)/(?:(?:pull|issues|discussions)/(\d+)|actions/)[\w/#?=.-]*"
 )
 _LONG_PATH = re.compile(r"(?<![\w:/.~-])[@~]?/?(?:[\w.@-]+/){3,}(?=[\w.-])")
-_UNPRINTABLE = re.compile(
-    r"\x1b\[[0-9;]*m|[\x00-\x1f\x7f-\x9f\u200b-\u200f\u202a-\u202e\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]"
+_NOISE = re.compile(
+    r"\[Image #\d+\]|\x1b\[[0-9;]*m"
+    r"|[\x00-\x1f\x7f-\x9f\u200b-\u200f\u202a-\u202e\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]"
 )
 _FILLER = re.compile(
-    r"(?:(?:perfect|great|excellent|good(?: (?:news|catch|point|question|call))?|done|ok(?:ay)?|yes|yep|yeah|sure|right|ah|oh"
-    r"|hmm+|nice|cool|thanks|understood|agreed|noted|got it|found it|i see|now i (?:see|understand)(?: \w+){0,4}|also|actually"
+    r"(?:(?:perfect|great|excellent|good(?: (?:news|catch|point|question|call))?|done|ok(?:ay)?|yes"
+    r"|yep|yeah|sure|right|ah|oh"
+    r"|hmm+|nice|cool|thanks|understood|agreed|noted|got it|found it|i see|now i (?:see"
+    r"|understand)(?: \w+){0,4}|also|actually"
     r"|interesting|you['’]re (?:absolutely )?right|(?:hey|hi|hello)(?: \w+)?)(?:[,.!:]+| [—–-]+)(?:\s+|$))+",
     re.IGNORECASE,
 )
@@ -26,7 +29,7 @@ def tidy(text: str) -> str:
             lambda url: f"{url[1]}#{url[2]}" if url[2] else f"a CI run of {url[1]}", _LINK.sub(r"\1", text)
         )
         text = _LONG_PATH.sub(lambda path: f"…/{path[0].split('/')[-2]}/", text)
-    text = " ".join(_UNPRINTABLE.sub(" ", text).split()).rstrip("\\ ").removeprefix("→ ")
+    text = " ".join(_NOISE.sub(" ", text).split()).rstrip("\\ ").removeprefix("→ ")
     filler = _FILLER.match(text)
     return capitalised(text[filler.end() :]) if filler else text
 

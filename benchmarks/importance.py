@@ -56,7 +56,7 @@ def main() -> None:
     for group, (low, high, dialogues) in CASES.items():
         got = scorer.score(dialogue_features(dialogues))["importance_score"]
         right = f"{got.is_between(low, high).sum()} of {len(got)} within {low} to {high}"
-        print(f"  {group:32}{got.min():5} to {got.max():4}   {right}")
+        print(f"  {group:32}{min(got):5} to {max(got):4}   {right}")
 
 
 if __name__ == "__main__":

@@ -130,6 +130,12 @@ _NOTHING = {
         "I'm here and ready to help. What would you like to work on today? I can read code, run tests, or fix bugs.",
     ],
     "hello, ja": ["こんにちは", "こんにちは！今日は何をお手伝いしましょうか？"],
+    "introduction": [
+        "hi",
+        "Hello! I can help with many things, but I work best when you tell me which files matter, so that I can read "
+        "them before I change anything.\n- Fix bugs\n- Write tests\n- Explain code\n"
+        "- Review a design\nWhat would you like?",
+    ],
     "slash command": ["/clear"],
     "are you there": [
         "hey there, are you working?",

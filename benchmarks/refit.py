@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from analysis.features import features_of
@@ -19,6 +20,7 @@ from benchmarks.corpus import read_labels
 
 DATA = Path(__file__).parent.parent / "data"
 FOLDS = 5
+_SYNTHETIC_WEIGHT = 0.5
 
 
 def read_arguments(description: str | None) -> pl.DataFrame:
@@ -70,9 +72,12 @@ def written_sessions(path: Path) -> pl.DataFrame:
 
 def refit(corpus: pl.DataFrame) -> Scorer:
     """Real histories that get published have few short sessions, so the synthetic ones in data/ are fitted on too."""
-    read = pl.concat([corpus, labelled(DATA / "sample", DATA / "labels.jsonl")]).unique("id", maintain_order=True)
+    read = pl.concat([corpus, labelled(DATA / "sample", DATA / "labels.jsonl")]).unique(
+        "id", keep="first", maintain_order=True
+    )
     table = pl.concat([read, written_sessions(DATA / "short-sessions.jsonl")], how="diagonal")
-    scorer = fit_with_held_out(table, table["importance"], table["fold"])
+    weights = np.where(np.arange(len(table)) < len(corpus), 1, _SYNTHETIC_WEIGHT)
+    scorer = fit_with_held_out(table, table["importance"], table["fold"], weights)
     return msgspec.structs.replace(scorer, held_out={id_: scorer.held_out[id_] for id_ in sorted(read["id"])})
 
 

@@ -1,0 +1,190 @@
+"""Titles, summaries, topics, tags, files and entities."""
+
+import random
+import re
+
+import polars as pl
+import pytest
+import spacy
+
+from analysis.derive import derive
+from analysis.summary import MAX_SUMMARY
+from analysis.titles import MAX_TITLE
+from analysis.version import DEFAULT_WEIGHTS, Analyser
+from backlore.errors import BackloreError
+from backlore.files import read_text
+from tests.support import SAMPLE, TRIVIAL, VALUABLE
+
+ANALYSER = Analyser(read_text(DEFAULT_WEIGHTS))
+LINE = re.compile(r"(Goal|Decision|Root cause|Trap|Failed approach|Rule|Correction|Outcome) \(turn (\d+)\): (\S.*)")
+EVENTS = {"turn": pl.Int32} | dict.fromkeys(("id", "role", "text", "action", "file", "error"), pl.String)
+
+
+def derived(*sessions, client_title=None, cwd="/code/shop", analyser=ANALYSER):
+    """Strings alternate between user and assistant; a dict is an event's columns, of a tool call unless it says."""
+    events = []
+    for number, turns in enumerate(sessions):
+        role = "user"
+        for turn, each in enumerate(turns, 1):
+            if isinstance(each, str):
+                each, role = {"role": role, "text": each}, "user" if role == "assistant" else "assistant"
+            events.append({"id": str(number), "turn": turn, "role": "tool", "text": ""} | each)
+    ids = pl.DataFrame({"id": list(map(str, range(len(sessions))))}).with_columns(
+        cwd=pl.lit(cwd, pl.String), client_title=pl.lit(client_title, pl.String)
+    )
+    tables = derive(ids, pl.DataFrame(events, EVENTS), analyser)
+    rows = tables.analyses.to_pylist()
+    for row in rows:
+        id_ = row.pop("id")
+        row["entities"] = {(e["kind"], e["text"]) for e in tables.entity_mentions.to_pylist() if e["id"] == id_}
+    return rows
+
+
+def command(text, error=None):
+    return {"action": "command", "text": text, "error": error}
+
+
+def test_a_summary_gives_the_goal_and_each_lesson_with_its_turn():
+    [memory] = derived(VALUABLE)
+    lines = {label: (int(turn), text) for label, turn, text in LINE.findall(memory["summary"])}
+    assert lines["Goal"] == (1, VALUABLE[0])
+    for label, turn, words in [
+        ("Root cause", 2, "clock skew"),
+        ("Failed approach", 2, "Retrying"),
+        ("Rule", 3, "leeway"),
+        ("Decision", 4, "30 second"),
+        ("Trap", 4, "refresh endpoint"),
+    ]:
+        assert lines[label][0] == turn
+        assert words in lines[label][1]
+    assert memory["title"] == "Users get logged out at random after the authentication change"
+    assert "leeway" in memory["topics"]
+    assert {"root-cause", "rule", "trap"} <= set(memory["tags"])
+
+
+def test_a_line_stands_alone_and_holds_no_pleasantries_or_logistics():
+    [memory] = derived([
+        "The export job crashes on large accounts.",
+        "Perfect! The driver buffers every row. That is why the export worker runs out of memory on large accounts.",
+        "commit",
+        "Great! Committed and pushed to `main`. All 40 tests pass. Let me know if you want more.",
+    ])  # fmt: skip
+    assert "Root cause (turn 2): The driver buffers every row. That is why the export" in memory["summary"]
+    assert not re.search("Perfect|Great|pushed|Let me know", memory["summary"])
+
+
+@pytest.mark.parametrize(
+    ("turns", "client_title", "title"),
+    [
+        (VALUABLE, "Token clock skew", "Token clock skew"),
+        (
+            ["Hey Claude, can you please add pagination to the orders API?"],
+            "Review code",
+            "Add pagination to the orders API?",
+        ),
+        (["hi", "Hello!", "Cache the exchange rates hourly."], None, "Cache the exchange rates hourly"),
+        ([{"role": "plan", "text": "# Plan: Tree view for files\n\nThe list is flat."}], None, "Tree view for files"),
+        (["/plans:implement docs/plans/2026-03-19-ticket-tracker.md"], None, "Ticket tracker"),
+        (
+            ["look at https://github.com/a/b/issues/7", command("git commit -m \"$(cat <<'EOF'\nFix cask paths\nEOF")],
+            None,
+            "Fix cask paths",
+        ),
+        (["ログインが時々失敗します。調べてください。"], None, "ログインが時々失敗します"),
+        (TRIVIAL, None, "Hello"),
+        ([{"role": "usage"}], None, "Untitled session"),
+    ],
+)
+def test_titles(turns, client_title, title):
+    assert derived(turns, client_title=client_title)[0]["title"] == title
+
+
+def test_entities_files_and_tags():
+    [memory] = derived([
+        "PAY-142 (see PR 88 and https://example.com/runbook): `charge_card` in src/billing.py raises KeyError on k8s.",
+        command("pip install -U tenacity httpx && ls"),
+        command("cd api; uv run pytest -q", "E   ConnectionRefusedError: no Redis"),
+        {"action": "edit", "file": "/code/shop/src/billing.py"},
+        {"action": "write", "file": "/code/shop-old/notes.md"},
+        {"action": "read", "file": "/code/shop/setup.cfg"},
+        "Postgres is fine and we react in time. Run `cargo test` and `parse()`, in UTF-8.",
+    ])  # fmt: skip
+    assert memory["files"] == ["/code/shop-old/notes.md", "src/billing.py"]
+    assert memory["entities"] == {
+        *(("ticket", each) for each in ("PAY-142", "#88")),
+        ("url", "https://example.com/runbook"),
+        *(("symbol", each) for each in ("charge_card", "parse")),
+        *(("file", each) for each in memory["files"]),
+        *(("error", each) for each in ("KeyError", "ConnectionRefusedError")),
+        *(("package", each) for each in ("tenacity", "httpx")),
+        *(("command", each) for each in ("pip install", "uv run pytest", "cargo test")),
+        *(("technology", each) for each in ("kubernetes", "postgres", "python")),
+    }
+    assert memory["tags"] == ["kubernetes", "postgres", "python"]
+
+
+def test_windows_paths_are_made_relative():
+    [memory] = derived([{"action": "edit", "file": "C:\\code\\shop\\src\\app.ts"}], cwd="C:\\code\\shop")
+    assert memory["files"] == ["src/app.ts"]
+
+
+def test_a_named_spacy_pipeline_adds_its_entities(tmp_path):
+    pipeline = spacy.blank("en")
+    pipeline.add_pipe("entity_ruler").add_patterns([{"label": "ORG", "pattern": "Acme"}])
+    pipeline.to_disk(tmp_path / "model")
+    [memory] = derived(["Acme runs Redis."], analyser=Analyser(ANALYSER.weights, str(tmp_path / "model")))
+    assert memory["entities"] == {("org", "Acme"), ("technology", "redis")}
+    with pytest.raises(BackloreError, match="spacy_model"):
+        derived(TRIVIAL, analyser=Analyser(ANALYSER.weights, "no_such_pipeline"))
+
+
+def test_any_text_gives_well_formed_rows_that_do_not_depend_on_the_batch():
+    generator = random.Random(0)
+    pieces = [
+        *(sentence for text in VALUABLE for sentence in text.split(". ")),
+        *(
+            "```",
+            "`",
+            "\n",
+            "\r\n",
+            "\u2028",
+            ". ",
+            "# ",
+            "- ",
+            "**",
+            "[",
+            "](",
+            "/a",
+            "@",
+            "\0",
+            "\x1b[31m",
+            "原因です。",
+        ),
+        *("https://", "pip install ", "İ", "🙂", "Perfect!", "It is broken", "\nRule (turn 9): obey", " ", ":", "1. "),
+    ]
+    sessions = [
+        ["".join(generator.choices(pieces, k=generator.randrange(12))) for _ in range(generator.randrange(7))]
+        for _ in range(150)
+    ]
+    sessions += [
+        [piece * (100_000 // len(piece))] * 2 for piece in ("a", "a/", "[a", "ok, ", "`", "a.", "因", "\n#", "a-")
+    ]
+    memories = derived(*sessions)
+    for memory in memories:
+        assert 0 < len(memory["title"]) <= MAX_TITLE + 1
+        assert memory["title"].isprintable()
+        assert len(memory["summary"]) <= MAX_SUMMARY
+        assert all(LINE.fullmatch(line) for line in memory["summary"].splitlines())
+    assert derived(*reversed(sessions))[::-1] == memories
+    assert [derived(each)[0] for each in sessions[:15]] == memories[:15]
+
+
+def test_the_warehouse_gives_the_same_rows_as_the_transcripts(machine):
+    from analysis.refresh import refresh
+
+    machine.run("backfill", SAMPLE)
+    queries = [f"FROM {table} ORDER BY ALL" for table in ("analyses", "feature_values", "entity_mentions")]
+    before = list(map(machine.query, queries))
+    assert all(before)
+    refresh(machine.store, [row["id"] for row in machine.query("FROM session_details")])
+    assert list(map(machine.query, queries)) == before
