@@ -62,7 +62,8 @@ def list_commits(repository: Repository, *, branches: bool, limit: int | None = 
         tips += ["--branches", "--ignore-missing", *_detached_heads(repository)]
     if not tips:
         return {}
-    lines = git(repository, "rev-list", "--format=%at", f"--max-count={limit or -1}", *tips, "--").split(b"\n")
+    options = ("--format=%at", "--encoding=UTF-8", f"--max-count={limit or -1}")
+    lines = git(repository, "rev-list", *options, *tips, "--").split(b"\n")
     return {head[7:].decode(): _second(at) for head, at in zip(lines[::2], lines[1::2], strict=False)}
 
 

@@ -40,6 +40,8 @@ def open_repository(path: str) -> Repository:
     folder = os.path.realpath(os.path.expanduser(path))
     if not os.path.isdir(folder):
         raise BackloreError(f"{path} is not a folder")
+    if os.fsencode(folder).decode(errors="replace") != folder:
+        raise BackloreError("the repository's path is not valid UTF-8; rename its folder")
     if os.path.basename(folder) != ".git" and all(os.path.exists(f"{folder}/{name}") for name in ("HEAD", "objects")):
         return Repository(folder, folder)
     if repository := find_repository(folder):

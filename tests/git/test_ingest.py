@@ -56,6 +56,7 @@ def test_empty_missing_and_excluded_repositories(machine):
     shop = machine.repository("shop")
     assert ingest(machine, shop)["commits"] == 0
     assert machine.run("ingest", "log", code=1).stderr == f"backlore: {machine.work} is not in a git repository\n"
+    assert "UTF-8" in machine.run("ingest", "log", cwd=machine.repository(os.fsdecode(b"caf\xe9")), code=1).stderr
     commit(machine, shop, EXPLAINED, {".backlore.toml": "enabled = false"})
     assert "switched off" in machine.run("ingest", "log", cwd=shop, code=1).stderr
     assert not by_hash(machine)
