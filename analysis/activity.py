@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from analysis.sentences import ENGINE
 from analysis.summary import Line
 from analysis.vocabulary import INSTALLERS, TOOLS, TOOLS_WITH_VERBS
 from analysis.wording import tidy
@@ -53,7 +54,7 @@ def activity_of(sessions: pl.DataFrame, events: pl.DataFrame) -> dict[str, Activ
             opening=pl.when(pl.col("id").is_first_distinct()).then(text.str.head(300)),
         )
         .with_columns(pl.when(~pl.col("commands").str.contains(_LOOKING_AROUND)).then("commands"))
-        .collect()
+        .collect(engine=ENGINE)
     )
     found: dict[str, Activity] = defaultdict(Activity)
     folders = dict(sessions.select("id", "cwd").iter_rows())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from analysis.frames import frame
+from analysis.sentences import ENGINE
 from backlore.store.warehouse import Connection
 
 # A share is taken of this many sentences more than there are, so that one sentence in five is not yet a pattern.
@@ -81,7 +82,7 @@ def features_of(sessions: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame
         .fill_null(0)
         .select("id", **_from_counts())
         .with_columns(pl.exclude("id").round(4) + 0.0)
-        .collect()
+        .collect(engine=ENGINE)
     )
 
 

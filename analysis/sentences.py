@@ -1,9 +1,13 @@
 """Cuts the dialogue into sentences of prose, and marks what each one does."""
 
+from typing import Final
+
 import polars as pl
 
 from analysis.cues import CUES
 
+# Batches are small, so the streaming engine only adds to the time.
+ENGINE: Final = "in-memory"
 LESSONS = ("Rule", "Root cause", "Failed approach", "Trap", "Correction", "Decision")
 _MAX_SENTENCE = 1200
 _LONG_SENTENCE_BYTES = 140  # in bytes, a sentence that says as much is about as long in each of the four languages
@@ -53,7 +57,7 @@ def sentences_of(events: pl.DataFrame) -> pl.DataFrame:
         )
         .with_columns(links=pl.sum_horizontal("reason", "supposition", "contrast", "negation", "sequence"))
         .with_columns(lesson=_lesson())
-        .collect()
+        .collect(engine=ENGINE)
     )
     return marked.join(_credits(marked), on="place", how="left", maintain_order="left")
 
@@ -137,5 +141,5 @@ def _credits(sentences: pl.DataFrame) -> pl.DataFrame:
         .group_by("place")
         # Eighths add up exactly, in whatever order.
         .agg(credit=((pair.mean() - 0.3) / 0.4 * 8).round().clip(0, 8) / 8)
-        .collect()
+        .collect(engine=ENGINE)
     )

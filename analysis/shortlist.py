@@ -6,6 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from analysis.cues import cue
+from analysis.sentences import ENGINE
 
 _OPENING_SENTENCES = 5
 _LISTED_OF_A_SORT = 12
@@ -65,7 +66,7 @@ def shortlists(sentences: pl.DataFrame) -> dict[str, list[Said]]:
         .with_columns(pl.when(pl.col("rank") <= _LISTED_OF_A_SORT).then(label))
         .filter(label.is_not_null() | (request & (request.cum_sum().over("id") <= 2 * _LISTED_OF_A_SORT)))
         .select("id", *Said._fields)
-        .collect()
+        .collect(engine=ENGINE)
     )
     return {id_: [Said._make(row[1:]) for row in rows] for id_, rows in groupby(listed.iter_rows(), lambda row: row[0])}
 

@@ -53,8 +53,13 @@ def _words(text: str) -> list[str]:
     return list(chain.from_iterable(map(_chunk_words, text.lower().split())))
 
 
-@lru_cache(maxsize=30_000)
+@lru_cache(maxsize=60_000)
 def _chunk_words(chunk: str) -> tuple[str, ...]:
     if _REFERENCE.search(chunk) and chunk.replace("’", "").isascii():
         return ("",)
-    return tuple("" if len(token) > 30 or is_common(token) else token for token in _TOKEN.findall(chunk))
+    return tuple(map(_telling, _TOKEN.findall(chunk)))
+
+
+@lru_cache(maxsize=30_000)
+def _telling(token: str) -> str:
+    return "" if len(token) > 30 or is_common(token) else token

@@ -1,5 +1,9 @@
 """Word lists: what is too common to be a topic, and the technologies that have a tag."""
 
+import re
+
+_ENDING = re.compile("(?:ing|ed|es|ly|s)$")
+
 
 def _words(text: str) -> list[str]:
     return text.split()
@@ -90,5 +94,6 @@ def is_common(word: str) -> bool:
     """For a lower-case English word in any of its forms."""
     if word in COMMON_WORDS or len(word) < 2:
         return True
-    stem = next((word.removesuffix(end) for end in ("ing", "ed", "es", "ly", "s") if word.endswith(end)), word)
+    if (stem := _ENDING.sub("", word)) == word:
+        return False
     return not COMMON_WORDS.isdisjoint((stem, stem + "e", stem[:-1] if stem[-2:-1] == stem[-1:] else stem))
