@@ -14,7 +14,8 @@ function item(session, score, tag) {
     .slice(0, 3)
     .map(([name, points]) => `${name.replaceAll("_", " ")} +${points.toFixed(1)}`);
   const label = session.keep === null ? "no label" : `label ${session.importance ?? (session.keep ? "keep" : "drop")}`;
-  const facts = [label, reasons.join(", "), session.project, session.date, session.id];
+  const scale = score === session.score ? "" : `out of fold; scores ${session.score.toFixed(1)}`;
+  const facts = [label, scale, reasons.join(", "), session.project, session.date, session.id];
   const body = element(
     "div",
     "",
