@@ -13,7 +13,7 @@ from backlore.store.batch import Batch
 
 # Takes the batches to analyse, and yields the results in any order.
 Runner = Callable[[Sequence[list[Unit]], Recipe], Generator[Batch, None, None]]
-_MAX_WORKERS = 4  # beyond this the one writer is the limit, and each worker costs memory
+MAX_WORKERS = 4  # beyond this the one writer is the limit, and each worker costs memory
 
 
 def analyse_batch(units: list[Unit], recipe: Recipe) -> Batch:
@@ -23,7 +23,8 @@ def analyse_batch(units: list[Unit], recipe: Recipe) -> Batch:
 
 
 def run_locally(batches: Sequence[list[Unit]], recipe: Recipe) -> Generator[Batch, None, None]:
-    if len(batches) <= 1:
+    workers = min(os.cpu_count() or 1, MAX_WORKERS, len(batches))
+    if workers <= 1:
         yield from (analyse_batch(units, recipe) for units in batches)
         return
     import multiprocessing
@@ -32,7 +33,6 @@ def run_locally(batches: Sequence[list[Unit]], recipe: Recipe) -> Generator[Batc
 
     # Workers must not import a user's own `analysis.py` from the working folder.
     os.environ["PYTHONSAFEPATH"] = "1"
-    workers = min(os.cpu_count() or 1, _MAX_WORKERS, len(batches))
     others = set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
     waiting = deque(batches)

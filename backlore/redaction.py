@@ -68,7 +68,8 @@ _CODE = re2.compile(
 )
 _WORDS = re2.compile(rb"^(?:[&*]?[A-Za-z_./-]+|[^\x00-\x7f].*)[)\]}>.:!?*]*$")
 _NAMES_A_SECRET = re2.compile(rb"(?i)pass|pwd|secret|token|key|cred")
-_STATES_A_VALUE = re2.compile(rb"^[A-Z_ -]+=$|^(?i:[_-]?(?:pass\w*|pwd|secret)(?:=|: *))$")
+_STATES_A_VALUE = re2.compile(rb"^[A-Z_ -]+=$|^(?i:[_-]?(?:pass\w*|pwd|secret)(?:=|: *))$|^--")
+_VARIABLE = re2.compile(rb"^[&*]?(?:[A-Za-z]+_|[a-z]+(?:[A-Z][a-z]+)*[A-Z]|(?:pass\w{0,6}|pwd|secret|token|key)\W*$)")
 _PROSE_FOLLOWS = re2.compile(rb"^ [A-Za-z]")
 
 
@@ -149,6 +150,6 @@ def _is_harmless(lead: bytes, value: bytes, after: bytes) -> bool:
     # A bare word is a variable or prose, unless it stands where a settings file would put a value.
     if len(value) >= 24 and value.isalpha() and not _NAMES_A_SECRET.search(value):
         return False
-    if _NAMES_A_SECRET.search(value) and not lead.isupper():
+    if _NAMES_A_SECRET.search(value) and _VARIABLE.search(value) and not lead.isupper():
         return True
     return not _STATES_A_VALUE.search(lead) or (b":" in lead and bool(_PROSE_FOLLOWS.search(after)))

@@ -60,7 +60,7 @@ def _context(search: Search, payload: dict[str, Any], event: str, briefing: bool
         queries.append(prompt)
     if (event == _SESSION_START or briefing) and earlier is None:
         queries.append("")
-    budget, texts, given = Budget(tokens, MAX_BYTES), [], []
+    budget, texts, given = Budget(tokens, MAX_BYTES), [], list[str]()
     for query in queries:
         filters = Filters(without=[session, *told, *given])
         context = search.inject(

@@ -21,6 +21,7 @@ BARE_ITEMS = frozenset({
 _POLLING_TOOLS = frozenset({"wait", "write_stdin", "wait_agent"})
 _WRAPPED_COMMAND = re.compile(r"""\bcmd"?: ?(?:("(?:[^"\\]++|\\.)*+")|`([^`]*+)`|'([^']*+)')""")
 _PATCHED_FILE = re.compile(r"\*\*\* (Add|Update|Delete) File: (.{1,1000}?)(?:\\n|\n|$)")
+_APP_DIRECTIVE = re.compile(r"^::(?:git|archive|inbox|automation)[\w-]*\{.*\}$", re.MULTILINE)
 _SUCCESS = re.compile(rb"(?:Exit code:|exited with code) 0\b")
 _ENDED = re.compile(rb"Exit code|exited with code|exit_code|Script failed|verification failed")
 
@@ -174,7 +175,7 @@ class _Reader:
             self._event_prompt(event.message, position)
         elif event.type == "agent_message":
             self.event_replies.append(position)
-            self.draft.reply(tools.text_of(event.message))
+            self._reply(event.message)
         elif event.type == "task_started":
             self._start_turn(event.turn_id)
         elif event.type == "patch_apply_end":
@@ -184,7 +185,7 @@ class _Reader:
                 self._event_prompt(item.content, position)
             elif item.type == "AgentMessage":
                 self.event_replies.append(position)
-                self.draft.reply(tools.text_of(item.content))
+                self._reply(item.content)
             elif item.type == "FileChange":
                 self._changes(item.id, item.changes)
         elif event.type == "thread_rolled_back" and event.num_turns > 0:
@@ -195,6 +196,10 @@ class _Reader:
         self.prompts_in_turn += 1
         self.draft.prompt(tools.text_of(content))
 
+    def _reply(self, content: Any) -> None:
+        text = tools.text_of(content)
+        self.draft.reply(_APP_DIRECTIVE.sub("", text) if "\n::" in text else text)
+
     def _roll_back(self, turns: int, position: int) -> None:
         standing = [each for each in self.event_prompts or self.item_prompts if each not in self.discarded]
         if standing:
@@ -204,7 +209,7 @@ class _Reader:
         draft = self.draft
         if item.type == "message" and item.role == "assistant":
             self.has_item_replies = True
-            draft.reply(tools.text_of(item.content))
+            self._reply(item.content)
         elif item.type == "message" and item.role == "user":
             parts = [tools.text_of(part) for part in item.content] if isinstance(item.content, list) else [item.content]
             draft.cwd = draft.cwd or prose.between(tools.text_of(parts), "<cwd>", "</cwd>") or None
@@ -222,10 +227,12 @@ class _Reader:
         if name in _POLLING_TOOLS:
             return
         if name == "exec":
-            for quoted, *unquoted in _WRAPPED_COMMAND.findall(script):
-                draft.call(
-                    item.call_id, "exec_command", tools.text_of(tools.value_of(quoted)) if quoted else "".join(unquoted)
-                )
+            found = _WRAPPED_COMMAND.findall(script)
+            commands = [tools.text_of(tools.value_of(quoted)) if quoted else "".join(rest) for quoted, *rest in found]
+            # The script has one output. It goes to the command whose commits it may show, else to the last.
+            answered = max(reversed(commands), key=tools.speaks_of_repository, default=None)
+            for command in commands:
+                draft.call(item.call_id if command == answered else f"{item.call_id} more", "exec_command", command)
             return
         given = item.arguments or item.action
         arguments = tools.arguments_of(given if isinstance(given, str) else msgspec.Raw(msgspec.json.encode(given)))

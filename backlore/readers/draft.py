@@ -102,9 +102,10 @@ class Draft:
             # The key is taken before redaction, so that new patterns do not part a session from its copies.
             identity = f"{stamp or (native_id, position)}\0{event.role}\0{event.text}"
             event.key = fingerprint(identity.encode(errors="replace"))
-            if event.key in seen:
+            # Clients repeat a plan whole: when it is proposed again, and when it is handed over.
+            if (mark := event.text if event.role == "plan" else event.key) in seen:
                 continue
-            seen.add(event.key)
+            seen.add(mark)
             event.at = milliseconds(time)
             if event.text:
                 limit = MAX_COMMAND_CHARACTERS if event.role == "tool" else MAX_MESSAGE_CHARACTERS

@@ -16,7 +16,7 @@ _ACTIONS: dict[str, Action] = {
     **dict.fromkeys(("bash", "shell", "shell_command", "exec_command", "run_shell_command", "powershell"), "command"),
 }
 _EXIT_CODE = re.compile(r'(?:[Ee]xit[ _][Cc]ode"?:? ?|exited with code )(-?\d{1,4})\b')
-_COMMIT = re.compile(r"\[[^\s\]]{1,200}(?: HEAD| \(root-commit\))? ([0-9a-f]{7,40})\] ")
+_COMMIT = re.compile(r"\[[^\s\[\]]{1,200}(?: HEAD| \(root-commit\))? ([0-9a-f]{7,40})\] ")
 _PUSHED_TO = re.compile(r"^To (\S{5,300})\s*$|^origin\t(\S{5,300}) \(|^(https://\S{5,300})/pull/\d+\s*$", re.MULTILINE)
 _ELSEWHERE = re.compile(r"\b(?:cd|-C) +[\"']?([^\s\"';&]+)|--repo\b| -R ")
 # From the most telling kind of line to the least.

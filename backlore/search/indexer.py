@@ -80,7 +80,7 @@ class Indexer:
         sizes = np.array([len(passages) for *_, passages in parts])
         firsts, word_starts = np.cumsum(sizes) - sizes, np.concatenate([[0], np.cumsum(lengths)])
         places = np.arange(len(packed)) - np.repeat(firsts, sizes)
-        postings = lexicon.keys[words] | np.repeat(places, lengths).astype(np.uint32)
+        postings = lexicon.term_keys[words] | np.repeat(places, lengths).astype(np.uint32)
         sums = sum_rows(lexicon.vectors, words, lengths)
         vectors, wholes = _quantised(sums), _quantised(np.add.reduceat(sums, firsts))
         terms = lexicon.stems[words]
@@ -108,7 +108,7 @@ class _Lexicon(dict[str, bytes]):
         self._table = table
         self._new: list[str] = []
         self.numbers: dict[str, int] = {}
-        self.stems, self.keys = np.empty(0, object), np.empty(0, np.uint32)
+        self.stems, self.term_keys = np.empty(0, object), np.empty(0, np.uint32)
         self.vectors: Matrix = np.empty((0, min(PASSAGE_VECTOR_WIDTH, table.vectors.shape[1])), np.float32)
 
     def __missing__(self, chunk: str) -> bytes:
@@ -131,7 +131,7 @@ class _Lexicon(dict[str, bytes]):
         # The root of a word's length: rare words count for more, but a long identifier does not drown the rest.
         vectors = vectors[:, :PASSAGE_VECTOR_WIDTH] / np.sqrt(np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6)
         self.stems = np.concatenate([self.stems, np.array(new_stems, object)])
-        self.keys = np.concatenate([self.keys, np.array([term_key(stem) for stem in new_stems], np.uint32)])
+        self.term_keys = np.concatenate([self.term_keys, np.array([term_key(stem) for stem in new_stems], np.uint32)])
         self.vectors = np.concatenate([self.vectors, vectors])
         self._new = []
 

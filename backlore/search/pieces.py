@@ -42,6 +42,8 @@ class MappedTable:
         self._vectors, self._scales = memoryview(vectors).cast("b"), memoryview(scales).cast("f")
         self._rows = range(len(self._scales))
         self.width = len(self._vectors) // len(self._scales)
+        if not self.width or len(self._vectors) % self.width or len(self._pieces) != RECORD_BYTES * len(self._rows):
+            raise ValueError("the table of word vectors is cut short")
 
     def row_of(self, piece: str) -> int | None:
         row = self._first_from(piece)

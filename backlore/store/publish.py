@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from backlore.errors import BackloreError
 from backlore.files import read_text, write_atomically
 from backlore.home import Home
 from backlore.search.index import CATALOG, FORMAT, is_sound
@@ -48,7 +49,12 @@ def publish(home: Home, settings: Settings, db: Connection, *, afresh: bool = Fa
     )
     folder = os.path.join(home.index, generation)
     if column(db, "SELECT 1 FROM due LIMIT 1") or not os.path.isdir(folder):
-        _write(folder, settings, db)
+        try:
+            _write(folder, settings, db)
+        except ValueError as error:  # how Tantivy reports a full disk, among other things
+            raise BackloreError(
+                f"the change is saved, but the search index is behind until the next run: {error}"
+            ) from None
     _write_catalog(home, db, generation)
 
 

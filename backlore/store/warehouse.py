@@ -98,7 +98,9 @@ def snapshot(home: Home) -> Iterator[Connection]:
 
 def rows(db: Connection, query: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None) -> list[Row]:
     cursor = db.execute(query, parameters)
-    names = [column[0] for column in cursor.description]
+    names: list[str] = []
+    for name, *_ in cursor.description:
+        names.append(f"{name}_{len(names) + 1}" if name in names else name)
     return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
 

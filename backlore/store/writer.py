@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from backlore.errors import BackloreError
 from backlore.home import Home
 from backlore.settings import Settings
 from backlore.store.folders import Folders
@@ -26,7 +27,13 @@ def writing(home: Home) -> Iterator[Store]:
     settings = Settings(home)
     with turn(home), connect(home.warehouse) as db:
         store = _begin(home, settings, db)
-        yield store
+        try:
+            yield store
+        except BackloreError:
+            # The change may be refused because a run that was killed before publishing had already made it.
+            db.rollback()
+            publish(home, settings, db)
+            raise
         store.folders.save()
         relink(db)
         db.commit()

@@ -1,0 +1,149 @@
+"""Backlore beside agentsview on a corpus and on ten times that, then every command on both stores.
+
+python -m benchmarks.speed CORPUS_HOME --agentsview PROGRAM
+
+Inputs are generated once into the scratch folder. No time here includes generating them.
+"""
+
+import json
+import random
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+from backlore.home import Home
+from benchmarks import generate
+from benchmarks.commands import time_commands
+from benchmarks.corpus import PROGRAM, backlore, environment
+from benchmarks.timing import PeakMemory, median, seconds
+
+PARTS = ("corpus", "tenfold", "commands", "extremes")
+PEER_SETTINGS = {
+    "AGENTSVIEW_NO_DAEMON": "1", "AGENTSVIEW_TELEMETRY_ENABLED": "0", "AGENTSVIEW_DISABLE_UPDATE_CHECK": "1",
+}  # fmt: skip
+QUESTION = "why did the release build fail after the cache was changed, and what fixed it"
+
+
+class Site:
+    """A home folder of transcripts and the store made from it."""
+
+    def __init__(self, scratch, name, make):
+        self.name, self.home, self.store = name, scratch / name, scratch / f"{name}-store"
+        self.environment = environment(self.home, self.store)
+        if not self.home.exists():
+            make(partial := scratch / f"{name}.partial")
+            partial.rename(self.home)
+
+    def seconds(self, *arguments, **options):
+        return seconds([PROGRAM, *arguments], self.environment, **options)
+
+    def json(self, *arguments):
+        return backlore(self.home, self.store, *arguments)
+
+    def cold(self):
+        shutil.rmtree(self.store, ignore_errors=True)
+        return self.seconds("backfill")
+
+    def peer(self, program, *, cold):
+        if cold:
+            shutil.rmtree(self.home / ".agentsview", ignore_errors=True)
+        return seconds([program, "sync"], self.environment | PEER_SETTINGS)
+
+    def store_megabytes(self):
+        """Without the fixed embedding table."""
+        return (Home(self.store).size() - sum(path.stat().st_size for path in self.store.rglob("*.table"))) / 1e6
+
+    def growth(self, captures):
+        """Seconds for a backfill after one more exchange in a session, and the store's growth over all of them."""
+        chance, path = random.Random(), self.home / ".claude/projects/growing.jsonl"
+        session = f"growing-{chance.getrandbits(32)}"
+        path.write_text("".join(generate.exchange(chance, session, number, 3000) for number in range(50)))
+        self.seconds("backfill")
+        before, numbers = self.store_megabytes(), iter(range(50, 1000))
+
+        def grow():
+            with path.open("a") as file:
+                file.write(generate.exchange(chance, session, next(numbers), 3000))
+            return self.seconds("backfill")
+
+        elapsed = median(grow, captures)
+        path.unlink()
+        return elapsed, self.store_megabytes() - before
+
+
+def compare(site, peer, repeats, captures):
+    size = sum(path.stat().st_size for path in site.home.glob(".[cgp]*/**/*.json*")) / 1e6
+    with PeakMemory() as memory:
+        site.cold()  # also warms the disk cache
+    ours = median(site.cold, repeats)
+    counts = site.json("status")
+    print(f"\n{site.name}: {counts['sessions']} sessions, {size:.0f} MB")
+    print(
+        f"  store {site.store_megabytes():.1f} MB ({site.store_megabytes() / size:.1%}), peak memory {memory.megabytes:.0f} MB"
+    )
+    again = median(lambda: site.seconds("backfill"), 9)
+    print(f"  cold backfill {ours:.2f} s, rerun {again:.3f} s")
+    if peer:
+        theirs = median(lambda: site.peer(peer, cold=True), repeats)
+        theirs_again = median(lambda: site.peer(peer, cold=False), 9)
+        print(
+            f"  agentsview: cold {theirs:.2f} s ({theirs / ours:.2f} times ours), rerun {theirs_again:.3f} s (ours is {again / theirs_again:.2f} times that)"
+        )
+    elapsed, growth = site.growth(captures)
+    print(f"  one grown transcript {elapsed:.2f} s; the store grew {growth:.2f} MB over {captures} of them")
+
+
+def injection(site):
+    [busiest] = site.json("sql", "SELECT cwd FROM sessions GROUP BY cwd ORDER BY count(*) DESC, cwd LIMIT 1")["data"]
+    payload = json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": QUESTION, **busiest})
+    bare = median(lambda: seconds([sys.executable, "-c", "pass"], site.environment), 41)
+    counts = site.json("status")
+    print(f"\n{site.name}: {counts['sessions']} sessions, {counts['commits']} commits, {counts['memories']} memories")
+    print(f"  bare interpreter {bare * 1000:.1f} ms")
+    for arguments in (["inject-context-hook"], ["inject-context", QUESTION]):
+        elapsed = median(lambda: site.seconds(*arguments, stdin=payload), 41)  # noqa: B023
+        print(f"  {arguments[0]} {elapsed * 1000:.1f} ms, {elapsed / bare:.2f} times that")
+
+
+def add_commits(site, scratch):
+    if not (repository := scratch / "history").exists():
+        texts = site.json("sql", "SELECT DISTINCT text[:300] AS text FROM messages ORDER BY hash(text) LIMIT 20000")
+        generate.history(repository, 50_000, site.environment, [row["text"] for row in texts["data"]])
+    print(f"\ningest log of 50,000 commits {site.seconds('ingest', 'log', '--all', '--repo', repository):.1f} s")
+
+
+@click.command(help=__doc__)
+@click.argument("corpus", type=click.Path(exists=True, resolve_path=True, path_type=Path))
+@click.option("--agentsview", "peer", type=click.Path(exists=True, resolve_path=True), help="The peer's binary.")
+@click.option("--scratch", type=click.Path(resolve_path=True, path_type=Path), help="Keeps the inputs for a rerun.")
+@click.option("--only", type=click.Choice(PARTS), multiple=True, default=PARTS)
+def main(corpus, peer, scratch, only):
+    sys.stdout.reconfigure(line_buffering=True)
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = scratch or Path(temporary)
+        small = Site(scratch, "corpus", lambda home: generate.copies(corpus, home, 1))
+        if "corpus" in only:
+            compare(small, peer, repeats=3, captures=50)
+            injection(small)
+        if {"tenfold", "commands"} & set(only):
+            large = Site(scratch, "tenfold", lambda home: generate.copies(corpus, home, 10))
+        if "tenfold" in only:
+            compare(large, peer, repeats=1, captures=9)
+            add_commits(large, scratch)
+            injection(large)
+        sites = [small, large] if "commands" in only else []
+        if "extremes" in only:
+            for name, count, size in (("tiny", 20_000, 0), ("huge", 1, 10**9)):
+                site = Site(scratch, name, lambda home: generate.transcripts(home, count, size))  # noqa: B023
+                with PeakMemory() as memory:
+                    print(f"\n{name}: cold backfill {site.cold():.1f} s, peak memory {memory.megabytes:.0f} MB")
+                sites += [site] * ("commands" in only)
+        if sites:
+            time_commands(sites, scratch, QUESTION)
+
+
+if __name__ == "__main__":
+    main()
