@@ -33,7 +33,7 @@ def decide(tuned: Bootstrap, incumbent: Bootstrap, current: float, objective: Ob
         reason = f"No threshold does better than {current} on these labels."
     elif objective.floor:
         met = tuned.judgement()["floor_met"]
-        choice, reason = best, f"It gives {objective}. On held-out sessions the floor held in {met:.0%} of resamples."
+        choice, reason = best, f"It meets the floor here, and on held-out sessions in {met:.0%} of resamples."
     elif gains.mean() > 0 and wins >= _WINS_PER_LOSS * losses:
         choice, reason = best, f"On held-out sessions it {record}."
     else:
