@@ -3,7 +3,7 @@
 import click
 
 from backlore.cli.options import json_option, pass_home
-from backlore.cli.output import print_record, print_rows
+from backlore.cli.output import print_record, print_rows, wants_json
 from backlore.home import Home
 
 
@@ -22,7 +22,9 @@ def list_projects(home: Home, as_json: bool) -> None:
 
     with reading(home) as db:
         found = all_projects(db)
-    print_rows(found, as_json, ("name", "memory_count", "sessions", "commits", "id"))
+    if not wants_json(as_json):  # a table never wraps a column called `id`, and these are long
+        found = [project | {"known as": project["id"]} for project in found]
+    print_rows(found, as_json, ("name", "memory_count", "sessions", "commits", "known as"))
 
 
 @projects.command("merge")

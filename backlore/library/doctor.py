@@ -174,9 +174,7 @@ def _index(home: Home) -> Iterator[Finding]:
 def _transcripts(home: Home) -> Iterator[Finding]:
     waiting, expiring = waiting_transcripts(home)
     if expiring:
-        message = (
-            f"their client may delete these within {WARNING_DAYS} days, and they are not stored: {_some(expiring)}"
-        )
+        message = f"their client may delete these within {WARNING_DAYS} days, and they are unread: {_some(expiring)}"
         yield Finding("warning", message, "backlore backfill")
     elif waiting:
         yield Finding("ok", f"{waiting} new or changed transcripts await a backfill; none is about to expire")

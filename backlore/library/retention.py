@@ -54,7 +54,7 @@ def _assessed(facts: Row) -> Row:
             reasons.append(reason)
     idle = facts["idle_days"]
     zone = "expired" if idle > period else "stale" if idle > period / 2 else "active"
-    reasons.insert(0, f"idle for {idle} of {period:.0f} days")
+    reasons.insert(0, f"idle for {idle} days against a period of {period:.0f}")
     if facts["archived"]:
         zone = "archived"
     elif facts["is_pinned"] or facts["is_labelled"]:

@@ -55,7 +55,7 @@ def test_retention_explains_and_archives_reversibly(machine):
 
     status = machine.json("retention")
     assert [status[zone] for zone in ("active", "protected", "expired", "archived")] == [1, 1, 1, 0]
-    assert re.match(r"idle for (899|900) of \d+ days", status["data"][0]["reason"])
+    assert re.match(r"idle for (899|900) days against a period of \d+", status["data"][0]["reason"])
     assert machine.json("retention", "archive")["ids"] == [ids["old"]]
     assert found_by(machine, "clock skew") == {ids["fresh"], ids["pinned"]}
     assert machine.json("retention", "restore")["ids"] == [ids["old"]]
