@@ -116,7 +116,7 @@ class Bench:
 
     def hook(self, prompt, project):
         budget, scopes = Budget(2000, MAX_BYTES), [Scope(None, [project], loose_notes=True)]
-        return [each["id"] for each in self.search.inject(prompt, scopes, Filters(), budget, 5, gated=True).memories]
+        return [each["id"] for each in self.search.offer(prompt, scopes, Filters(), budget, 5).memories]
 
     def measure(self, label):
         search, results = self.search, {}

@@ -40,7 +40,7 @@ def library(tmp_path_factory):
     machine = Machine(tmp_path_factory.mktemp("library"))
     machine.configure('[spaces]\nprivate = ["/code/diary"]')
     machine.transcript("auth", start=datetime(2026, 1, 1))
-    machine.transcript("auth-again", [*VALUABLE, "Thanks."], start=datetime(2026, 2, 1))
+    machine.transcript("auth-again", [*VALUABLE, "The staging proxy listens on port 8443."], start=datetime(2026, 2, 1))
     machine.transcript("greeting", [*TRIVIAL, "zeppelin"])
     machine.transcript("diary", [turn.replace("gateway", "submarine") for turn in VALUABLE], "/code/diary")
     machine.run("backfill", machine.home, SAMPLE)
@@ -136,6 +136,9 @@ def test_the_hook_skips_this_session_and_never_repeats(library):
     briefing = hook(library, session_id="new")
     assert "leeway" in briefing
     assert hook(library, session_id="new", source="resume") == ""
+    assert hook(library, "was clock skew in the gateway the root cause", session_id="new") == ""
+    assert "8443" not in briefing
+    assert "8443" in hook(library, "which port does the staging proxy listen on", session_id="new")
     assert hook(library, session_id="new", source="compact") == briefing
     assert hook(library, "hello", "--briefing", session_id="other") == briefing
 

@@ -54,22 +54,20 @@ def _context(search: Search, payload: dict[str, Any], event: str, briefing: bool
     record = search.home.path(_TOLD_FOLDER, f"{zlib.crc32(session.encode(errors='replace')):08x}")
     # After a compaction the model no longer has what it was told.
     earlier = read_text(record) if session and payload.get("source") not in ("compact", "clear") else None
-    told = (earlier or "").split()
-    queries = []
-    if event != _SESSION_START and (prompt := _spoken(str(payload.get("prompt") or ""))):
-        queries.append(prompt)
-    if (event == _SESSION_START or briefing) and earlier is None:
-        queries.append("")
-    budget, texts, given = Budget(tokens, MAX_BYTES), [], list[str]()
-    for query in queries:
-        filters = Filters(without=[session, *told, *given])
-        context = search.inject(
-            query, search.scopes(strict=True), filters, budget, most - len(given), gated=bool(query)
-        )
-        texts.append(context.text)
-        given += [memory["id"] for memory in context.memories]
-    if session and (given or "" in queries):
-        _remember(search.home, record, told + given, tidy=earlier is None)
+    quoted, briefed = (line.split() for line in (earlier or "").partition("\n")[::2])
+    budget, scopes = Budget(tokens, MAX_BYTES), search.scopes(strict=True)
+    prompt = "" if event == _SESSION_START else _spoken(str(payload.get("prompt") or ""))
+    answer = search.offer(prompt, scopes, Filters(without=[session, *quoted]), budget, most, briefed)
+    texts, given = [answer.text], [memory["id"] for memory in answer.memories]
+    quoted += [*given, *answer.twins]
+    if briefs := (event == _SESSION_START or briefing) and earlier is None:
+        brief = search.inject("", scopes, Filters(without=[session, *quoted]), budget, most - len(given))
+        briefed = [memory["id"] for memory in brief.memories]
+        texts.append(brief.text)
+        given += briefed
+        briefed += brief.twins
+    if session and (given or briefs):
+        _remember(search.home, record, f"{' '.join(quoted)}\n{' '.join(briefed)}", tidy=earlier is None)
     if search.settings.debug:
         log(search.home, ACTIVITY, f"{event} in {search.project}: injected {', '.join(given) or 'nothing'}")
     return "\n".join(filter(None, texts))
@@ -89,12 +87,14 @@ def _is_switched_off(search: Search) -> bool:
     return excluded or not ProjectSettings(folder).enabled
 
 
-def _remember(home: Home, record: str, ids: list[str], *, tidy: bool) -> None:
-    """Note what a session was told. A store that cannot be written to still answers."""
+def _remember(home: Home, record: str, ids: str, *, tidy: bool) -> None:
+    """Note the memories that a session was quoted, then those it was briefed on.
+
+    A store that cannot be written to still answers."""
     try:
         folder = home.subfolder(_TOLD_FOLDER)
         with open(record, "w") as file:
-            file.write(" ".join(ids))
+            file.write(ids)
         # Looking at every record takes time, so one new session in sixteen does it.
         for entry in os.scandir(folder) if tidy and record.endswith("0") else ():
             if entry.stat().st_mtime < time.time() - _TOLD_SECONDS:

@@ -98,6 +98,7 @@ class Draft:
 
         native_id = field(self.native_id) or self._id_from_first_messages()
         events, seen, names = [], set(), dict[str | None, str | None]()
+        previous_time = at = None
         for position, (event, time, stamp, _) in enumerate(self.entries):
             # The key is taken before redaction, so that new patterns do not part a session from its copies.
             identity = f"{stamp or (native_id, position)}\0{event.role}\0{event.text}"
@@ -106,7 +107,9 @@ class Draft:
             if (mark := event.text if event.role == "plan" else event.key) in seen:
                 continue
             seen.add(mark)
-            event.at = milliseconds(time)
+            if time is not previous_time:
+                previous_time, at = time, milliseconds(time)
+            event.at = at
             if event.text:
                 limit = MAX_COMMAND_CHARACTERS if event.role == "tool" else MAX_MESSAGE_CHARACTERS
                 event.text = redact(event.text)[:limit]

@@ -29,10 +29,7 @@ _ERROR_LINES = [
         r"\bFAIL|\(fail\)|[Ff]ailed|[Ee]rror\b|ERR!",
     )
 ]
-_ERROR_HINTS = (
-    "rror", "RROR", "xception", "panic", "atal", "ATAL", "not ", "No such", "denied", "refused", "timed out", "ail",
-    "FAIL", "ERR",
-)  # fmt: skip
+_HINTED_LINE = re.compile(r"rror|RROR|xception|panic|atal|ATAL|not |No such|denied|refused|timed out|ail|FAIL|ERR")
 _FRAMING = (
     "Exit code", "Exit Code", "Chunk ID", "Wall time", "Process ", "Original token", "Output:", "Script ",
     "Command exited",
@@ -99,8 +96,9 @@ def exit_code_in(output: str) -> int | None:
 
 def telling_line(output: str) -> str | None:
     """The line of a failure that says most about its cause."""
-    lines = output.splitlines()
-    if len(output) > 2 * _SCANNED_CHARACTERS:
+    if len(output) <= 2 * _SCANNED_CHARACTERS:
+        lines = output.splitlines()
+    else:
         # Whole lines only: a secret that is cut in two would no longer be recognised.
         lines = output[:_SCANNED_CHARACTERS].splitlines()[:-1] + output[-_SCANNED_CHARACTERS:].splitlines()[1:]
     if "PRIVATE KEY" in output or "<private>" in output:
@@ -108,7 +106,7 @@ def telling_line(output: str) -> str | None:
     lines = [
         line for line in map(str.strip, lines) if 3 < len(line) < _MAX_ERROR_LINE and not line.startswith(_FRAMING)
     ]
-    hinted = [line for line in lines if any(hint in line for hint in _ERROR_HINTS)]
+    hinted = list(filter(_HINTED_LINE.search, lines))
     best = next((line for pattern in _ERROR_LINES for line in hinted if pattern.search(line)), None)
     if best is None and len(lines) == 1:
         best = lines[0]

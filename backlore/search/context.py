@@ -7,6 +7,7 @@ import re
 
 from backlore.search.budget import Budget
 from backlore.search.quote import quotes
+from backlore.search.terms import stems, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ _LEAST_CHANCE = 0.003
 _SHORTEST_QUOTE = 30
 _LESSONS = ("Rule", "Correction", "Decision", "Trap", "Root cause", "Failed approach")
 _BRIEFING_CHARACTERS = 600
+_ALREADY_TOLD = 0.7
 
 
 class Context:
@@ -41,6 +43,7 @@ class Context:
         self._sections: dict[int, tuple[list[str], dict[Any, tuple[str, str]]]] = {}
         self._memories: dict[tuple[int, str], dict[str, Any]] = {}
         self._said: set[str] = set()
+        self.twins: set[str] = set()  # memories whose text is there under another's id
 
     @property
     def memories(self) -> list[dict[str, Any]]:
@@ -64,6 +67,7 @@ class Context:
         """Put a line under the heading of `lead` if it fits. The first line of all is shortened until it does."""
         text = as_data(_FILE_LINK.sub(r"\1", text) if "](/" in text else text)
         if text in self._said:
+            self.twins.add(memory["id"])
             return
         heading = [] if section in self._sections else _heading(lead)
         frame = [] if self._sections else [OPENING, CLOSING]
@@ -119,15 +123,24 @@ def briefing(parts: list[Part], most: int, budget: Budget) -> Context:
     chosen = sorted(ordered, key=lambda memory: memory["id"] in surplus)[:most]
     offers = []
     for section, memory in enumerate(sorted(chosen, key=lambda memory: -memory["time"])):
-        lines = memory["summary"].split("\n") if memory["kind"] == "session" else [memory["summary"]]
-        lessons = [line for line in lines if line.startswith(_LESSONS)] or [line for line in lines if line]
-        offers += [
-            (place, -worth(memory), section, line, memory) for place, line in enumerate(lessons or [memory["title"]])
-        ]
+        offers += [(place, -worth(memory), section, line, memory) for place, line in enumerate(_briefed(memory))]
     context = Context(budget)
     for place, _, section, line, memory in sorted(offers, key=lambda offer: offer[:3]):
-        context.add(section, memory, memory, place, "- ", line[:_BRIEFING_CHARACTERS])
+        context.add(section, memory, memory, place, "- ", line)
     return context
+
+
+def briefing_answered(match: Match) -> bool:
+    """Whether this memory's lines in a briefing already held what the question found in it."""
+    told = set(stems(words(" ".join([match.memory["title"], *_briefed(match.memory)]))))
+    held = sum(word.rarity for word in match.found if word.stem in told)
+    return held >= _ALREADY_TOLD * sum(word.rarity for word in match.found)
+
+
+def _briefed(memory: dict[str, Any]) -> list[str]:
+    lines = memory["summary"].split("\n") if memory["kind"] == "session" else [memory["summary"]]
+    lessons = [line for line in lines if line.startswith(_LESSONS)] or [line for line in lines if line]
+    return [line[:_BRIEFING_CHARACTERS] for line in lessons or [memory["title"]]]
 
 
 def as_data(text: str) -> str:

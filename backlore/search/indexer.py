@@ -80,11 +80,17 @@ class Indexer:
         sizes = np.array([len(passages) for *_, passages in parts])
         firsts, word_starts = np.cumsum(sizes) - sizes, np.concatenate([[0], np.cumsum(lengths)])
         places = np.arange(len(packed)) - np.repeat(firsts, sizes)
-        postings = lexicon.term_keys[words] | np.repeat(places, lengths).astype(np.uint32)
+        # With its part's number above it, one sort orders every part's postings.
+        owners = np.arange(len(parts) + 1) << 32
+        postings = np.sort(lexicon.term_keys[words] | np.repeat(places | np.repeat(owners[:-1], sizes), lengths))
+        postings = postings[np.diff(postings, prepend=-1) != 0]
+        own_postings = np.split(postings.astype(np.uint32), np.searchsorted(postings, owners[1:-1]))
         sums = sum_rows(lexicon.vectors, words, lengths)
         vectors, wholes = _quantised(sums), _quantised(np.add.reduceat(sums, firsts))
         terms = lexicon.stems[words]
-        for (memory, number, passages), first, whole in zip(parts, firsts.tolist(), wholes, strict=True):
+        for (memory, number, passages), first, whole, posted in zip(
+            parts, firsts.tolist(), wholes, own_postings, strict=True
+        ):
             own = slice(word_starts[first], word_starts[first + len(passages)])
             document = tantivy.Document()
             for facet in facets_of(memory, is_first_part=number == 0):
@@ -96,7 +102,7 @@ class Indexer:
             document.add_bytes("memory", msgspec.json.encode({**memory, "files": None}))
             document.add_bytes("roles", "".join(role[0] for _, role, _ in passages).encode())
             document.add_bytes("vectors", vectors[first : first + len(passages)].tobytes() + whole.tobytes())
-            document.add_bytes("postings", np.array(sorted(set(postings[own].tolist())), np.uint32).tobytes())
+            document.add_bytes("postings", posted.tobytes())
             document.add_bytes("passages", msgspec.json.encode(passages[HEAD:]))
             self._writer(memory["id"]).add_document(document)
 
@@ -127,6 +133,8 @@ class _Lexicon(dict[str, bytes]):
         return packed
 
     def describe_new_words(self) -> None:
+        if not self._new:
+            return
         new_stems, vectors = stems(self._new), self._table.embed(self._new)
         # The root of a word's length: rare words count for more, but a long identifier does not drown the rest.
         vectors = vectors[:, :PASSAGE_VECTOR_WIDTH] / np.sqrt(np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6)

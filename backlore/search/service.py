@@ -19,7 +19,7 @@ from backlore.settings import DEFAULT_SPACE, Settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Container
     from typing import Any, TypeVar
 
     from backlore.search.match import Match
@@ -74,7 +74,7 @@ class Search:
 
         def look(index: Index) -> list[dict[str, Any]]:
             if not query.strip():
-                return [printed(part.memory) for part in self._leading(index, scopes, filters, limit, "time")]
+                return [printed(part.memory) for part in self._leading(index, scopes, filters, limit, "time")[:limit]]
             found = []
             for match in self._matches(index, Question(query, index), scopes, filters, limit)[:limit]:
                 best = quotes(match, self.weights)[:_PASSAGES_IN_A_ROW]
@@ -84,29 +84,47 @@ class Search:
 
         return self._read(look) or []
 
-    def inject(
-        self, query: str, scopes: list[Scope], filters: Filters, budget: Budget, most: int, *, gated: bool = False
+    def inject(self, query: str, scopes: list[Scope], filters: Filters, budget: Budget, most: int) -> context.Context:
+        """What to give a session that asked: the answer to a query or, with none, a briefing."""
+
+        def brief(index: Index) -> context.Context:
+            newest, best = (
+                self._leading(index, scopes, filters, _BRIEFING_CANDIDATES + most, by) for by in ("time", "importance")
+            )
+            return context.briefing(newest + best, most, budget)
+
+        def answer(index: Index) -> context.Context:
+            return self._answer(self._matches(index, Question(query, index), scopes, filters, most), budget, most)
+
+        return self._read(answer if query.strip() else brief) or context.Context(budget)
+
+    def offer(
+        self,
+        prompt: str,
+        scopes: list[Scope],
+        filters: Filters,
+        budget: Budget,
+        most: int,
+        briefed: Container[str] = (),
     ) -> context.Context:
-        """What to give a session: the answer to a query or, with none, a briefing. `gated` is for prompts."""
+        """What to give a session that did not ask: only strong matches, and only news from `briefed` memories."""
 
-        def look(index: Index) -> context.Context:
-            if not query.strip():
-                orders = ("time", "importance")
-                parts = [
-                    p
-                    for order in orders
-                    for p in self._leading(index, scopes, filters, _BRIEFING_CANDIDATES + most, order, cut=False)
-                ]
-                return context.briefing(parts, most, budget)
-            question = Question(query, index)
-            matches = self._matches(index, question, scopes, filters, most)
-            if gated:
-                matches = gate.strong(question, gate.on_subject(matches, subject), self.weights)
-            matches = [match for match in matches if match.features["anywhere"] >= _LEAST_SHARE]
-            return context.answer(fold(matches, most), self.weights, budget)
+        def answer(index: Index) -> context.Context:
+            question = Question(prompt, index)
+            matches = gate.on_subject(self._matches(index, question, scopes, filters, most), subject)
+            news = [
+                each
+                for each in gate.strong(question, matches, self.weights)
+                if not (each.memory["id"] in briefed and context.briefing_answered(each))
+            ]
+            return self._answer(news, budget, most)
 
-        subject = gate.subject_of(query) if gated else set()
-        return ((subject or not gated) and self._read(look)) or context.Context(budget)
+        subject = gate.subject_of(prompt)
+        return (self._read(answer) if subject else None) or context.Context(budget)
+
+    def _answer(self, matches: list[Match], budget: Budget, most: int) -> context.Context:
+        fitting = [match for match in matches if match.features["anywhere"] >= _LEAST_SHARE]
+        return context.answer(fold(fitting, most), self.weights, budget)
 
     def _matches(
         self, index: Index, question: Question, scopes: list[Scope], filters: Filters, limit: int
@@ -117,16 +135,14 @@ class Search:
                 found.setdefault(match.memory["id"], match)
         return list(found.values())
 
-    def _leading(
-        self, index: Index, scopes: list[Scope], filters: Filters, limit: int, order: str, *, cut: bool = True
-    ) -> list[Part]:
+    def _leading(self, index: Index, scopes: list[Scope], filters: Filters, limit: int, order: str) -> list[Part]:
         found: dict[str, Part] = {}
         for scope in scopes:
             clauses = restriction(index.schema, scope, filters)
             parts = [part for shelf in index.shelves for part in shelf.leading(clauses, limit, order)]
             for part in sorted(parts, key=lambda part: (-part.memory["time"], part.memory["id"])):
                 found.setdefault(part.memory["id"], part)
-        return list(found.values())[: limit if cut else None]
+        return list(found.values())
 
     def _read(self, look: Callable[[Index], T]) -> T | None:
         while generation := self.catalog.generation:
