@@ -15,7 +15,7 @@ from backlore.git.sweep import Sweep
 from backlore.home import Home
 from backlore.ingest.attribution import Attribution
 from backlore.ingest.discover import discover, transcript_folders
-from backlore.ingest.plan import Unit, batches, group, plan, with_siblings
+from backlore.ingest.plan import Unit, batches, group, plan, size_of, with_siblings
 from backlore.logs import ACTIVITY, log
 from backlore.settings import Settings
 from backlore.store.batch import Batch
@@ -25,7 +25,7 @@ from backlore.store.sessions import commit_sessions, erased_keys
 from backlore.store.warehouse import Row, among, column
 from backlore.store.writer import Store, rehearsing, writing
 
-BATCH_BYTES = 48 << 20
+BATCH_BYTES = 192 << 20
 BATCH_SESSIONS = 2500
 REFUSALS = ("excluded", "deleted")  # reasons for skipping a good transcript
 _IDS_IN_THE_LOG = 50
@@ -106,7 +106,7 @@ class Backfill:
     def run(self, runner: Runner = run_locally, on_progress: Callable[[int, int], None] | None = None) -> Summary:
         """`on_progress` gets the bytes done and the bytes in all."""
         work, recipe = self.plan()
-        done, total = 0, sum(source.size for units in work for unit in units for source in unit)
+        done, total = 0, sum(map(size_of, work))
         with closing(runner(work, recipe)) as results:
             if work and on_progress:
                 on_progress(done, total)
@@ -139,9 +139,8 @@ class Backfill:
         for file in planned.unchanged:
             summary.count(file, unchanged=True)
         self.summary = summary
-        return list(batches(planned.to_read, BATCH_BYTES, BATCH_SESSIONS)), Recipe(
-            analyser, tuple(settings.redact), erased
-        )
+        recipe = Recipe(analyser, tuple(settings.redact), erased)
+        return list(batches(planned.to_read, BATCH_BYTES, BATCH_SESSIONS)), recipe
 
     def commit(self, batch: Batch) -> None:
         """Safe to repeat after a fault."""

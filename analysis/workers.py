@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
@@ -34,7 +35,7 @@ def run_locally(batches: Sequence[list[Unit]], recipe: Recipe) -> Generator[Batc
     # Workers must not import a user's own `analysis.py` from the working folder.
     os.environ["PYTHONSAFEPATH"] = "1"
     others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker, (gc.get_threshold(),))
     waiting = deque(batches)
     running: deque[Future[Batch]] = deque()
     try:
@@ -50,7 +51,7 @@ def run_locally(batches: Sequence[list[Unit]], recipe: Recipe) -> Generator[Batc
         pool.shutdown(cancel_futures=True)
 
 
-def _start_worker() -> None:
+def _start_worker(thresholds: tuple[int, int, int]) -> None:
     import multiprocessing
     import signal
     import threading
@@ -60,6 +61,7 @@ def _start_worker() -> None:
             parent.join()
             os._exit(1)
 
+    gc.set_threshold(*thresholds)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
-    os.environ.update(POLARS_MAX_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    os.environ.update(POLARS_MAX_THREADS="1")

@@ -1,11 +1,13 @@
 """The `backlore` command. Hooks and `inject-context` are dispatched before any library is imported."""
 
+import os
 import sys
 
 from backlore.cli.light import run_if_light
 
 
 def main() -> None:
+    os.umask(0o077)  # all that Backlore writes may quote a transcript
     if not run_if_light(sys.argv[1:]):
         from backlore.cli.app import run
 

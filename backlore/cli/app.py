@@ -1,5 +1,6 @@
 """The registry of commands. Each is imported only when it is named."""
 
+import gc
 import importlib
 import os
 import sys
@@ -72,6 +73,9 @@ def app() -> None:
 
 def run() -> None:
     """Any fault that a user can meet ends as one line on stderr."""
+    # Bulk work makes millions of objects and next to no cycles, and no matrix here is worth a pool of threads.
+    gc.set_threshold(200_000, 50, 50)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:

@@ -17,6 +17,7 @@ READER_VERSION = 1
 Unit = tuple[Source, ...]  # the files of one session, oldest first
 _CODEX_THREAD = re.compile(r"(.*[/\\]rollout-[\dT-]{19}-[0-9a-f-]{36})(_[0-9a-f-]{36})?\.jsonl(?:\.zst)?")
 _FEW_FILES = 50
+_LEAST_BYTES = 24 << 20
 
 
 @dataclass
@@ -65,13 +66,20 @@ def group(sources: Sequence[Source]) -> list[Unit]:
 
 
 def batches(units: Sequence[Unit], max_bytes: int, max_units: int) -> Iterator[list[Unit]]:
+    """Large at first, since each commit has a fixed cost; smaller towards the end, which nothing overlaps."""
+    left = size_of(units)
     batch: list[Unit] = []
     size = 0
     for unit in units:
         batch.append(unit)
-        size += sum(source.size for source in unit)
-        if size >= max_bytes or len(batch) >= max_units:
+        size += size_of([unit])
+        is_full = size >= min(max(left * 0.4, _LEAST_BYTES), max_bytes) and left - size > _LEAST_BYTES / 2
+        if is_full or len(batch) >= max_units:
             yield batch
-            batch, size = [], 0
+            batch, left, size = [], left - size, 0
     if batch:
         yield batch
+
+
+def size_of(units: Sequence[Unit]) -> int:
+    return sum(source.size for unit in units for source in unit)

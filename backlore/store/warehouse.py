@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 import duckdb
@@ -30,6 +30,7 @@ _CONFIG: dict[str, Any] = {
 }
 # Small blocks keep a small store small; small row groups keep a checkpoint from rewriting much.
 LAYOUT = "BLOCK_SIZE 16384, ROW_GROUP_SIZE 16384, STORAGE_VERSION 'v1.4.0'"
+_idle_engines: dict[str, Connection] = {}
 
 
 @contextmanager
@@ -52,7 +53,12 @@ def turn(home: Home) -> Iterator[None]:
 def connect(path: str, *, read_only: bool = False) -> Iterator[Connection]:
     """A connection to a warehouse file, migrated unless read-only. Hold the turn for the live one."""
     spill = os.path.join(os.path.dirname(path), "spill") if os.path.isabs(path) else ""
-    with duckdb.connect(config={**_CONFIG, "temp_directory": spill}) as db:
+    # Starting an engine takes longer than most writes, so one that ended well is kept for the next.
+    engine = (None if read_only else _idle_engines.pop(spill, None)) or duckdb.connect(
+        config={**_CONFIG, "temp_directory": spill}
+    )
+    with ExitStack() as unless_kept:
+        db = unless_kept.enter_context(engine)
         try:
             db.execute(f"ATTACH {literal(path)} AS store ({'READ_ONLY' if read_only else LAYOUT}); USE store")
         except duckdb.IOException as error:
@@ -64,6 +70,11 @@ def connect(path: str, *, read_only: bool = False) -> Iterator[Connection]:
             db.execute("CREATE OR REPLACE TEMP MACRO utc_now() AS make_timestamp(epoch_us(now()))")
             schema.migrate(db)
         yield db
+        if not read_only and column(db, "SELECT count(*) FROM duckdb_databases() WHERE NOT internal") == [2]:
+            db.execute("USE memory; DETACH store")
+            unless_kept.pop_all()
+            _idle_engines.clear()
+            _idle_engines[spill] = db
 
 
 @contextmanager
