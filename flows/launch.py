@@ -26,12 +26,17 @@ _QUIET = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL", "PREFECT_INTERNA
 def launch(home: Home, flow: str, parameters: Mapping[str, Any]) -> Any:
     check_parameters(parameters)
     with connected(home):
+        import httpx
+        from prefect.exceptions import PrefectException
+
         from flows.steps import Withheld
 
         try:
             return pkgutil.resolve_name(flow)(**parameters)
         except Withheld as error:
             raise error.original from None
+        except (httpx.HTTPError, PrefectException) as error:
+            raise BackloreError(Redactor()(f"Prefect could not see the run through: {error!r}")) from None
 
 
 def check_parameters(parameters: Mapping[str, Any]) -> None:
@@ -48,10 +53,14 @@ def connected(home: Home, *, ui_port: int | None = None) -> Iterator[bool]:
     With `ui_port`, one of our own also keeps schedules and has a UI.
     """
     _prepare(home)
-    from prefect.settings import get_current_settings
+    try:
+        from prefect.settings import get_current_settings
 
+        is_ours = not get_current_settings().api.url
+    except ValueError as error:
+        raise BackloreError(Redactor()(f"Prefect's settings are not valid: {error}")) from None
     with ExitStack() as stack:
-        if is_ours := not get_current_settings().api.url:
+        if is_ours:
             os.environ.update(stack.enter_context(server.local_server(home, ui_port)))
         from prefect.context import refresh_global_settings_context
 

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import signal
+import sys
 import tarfile
 from itertools import pairwise
 from pathlib import Path
@@ -12,7 +13,9 @@ from pathlib import Path
 import httpx
 import pytest
 import yaml
+from click.testing import CliRunner
 
+from analysis.commands.backfill import backfill
 from backlore.store.warehouse import connect
 from tests.cluster import backfill_losing_a_worker, content, free_port, running, s3_environment, until
 from tests.git.support import EXPLAINED, commit
@@ -81,7 +84,7 @@ def test_served_deployments_make_a_transcript_recallable(machine):
         assert httpx.post(f"{served.ui}/api/flows/filter", trust_env=False).status_code == 401
         assert "already running" in machine.run("schedule", code=1).stderr
 
-        machine.transcript("new")
+        machine.transcript("new", cwd="/code/unreleased")
         runs = [served.ended(run) for run in list(map(served.trigger, ("backfill", "push", "tune", "maintenance")))]
         assert [run["state_type"] for run in runs] == ["COMPLETED"] * 4
         runs.sort(key=lambda run: run["start_time"])
@@ -112,7 +115,7 @@ def test_served_deployments_make_a_transcript_recallable(machine):
     recorded = b"".join(path.read_bytes() for path in Path(machine.store.path("prefect")).glob("prefect.db*"))
     assert b"backlore-backfill" in recorded and b"see logs/ai-cli.log" in recorded
     assert not [
-        word for word in ("clock skew", "logged out", "/code/shop", "zanzibar", KEY) if word.encode() in recorded
+        word for word in ("clock skew", "logged out", "unreleased", "zanzibar", KEY) if word.encode() in recorded
     ]
     assert not (machine.home / ".prefect").exists()
 
@@ -193,6 +196,13 @@ def test_bad_input_is_refused_in_one_line_before_any_server_starts(machine):
         [line] = machine.run(*arguments, code=code).stderr.splitlines()
         assert told in line and "hunter2" not in line
     assert not os.path.exists(machine.store.path("prefect", "prefect.db"))
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    for module in ("prefect_dask", "fsspec"):
+        monkeypatch.setitem(sys.modules, module, None)
+    for extra, arguments in (("dask", ["--dask", "127.0.0.1:1"]), ("remote", ["memory://logs"])):
+        assert f"pip install '.[{extra}]'" in str(CliRunner().invoke(backfill, arguments).exception)
 
 
 def test_prefect_yaml_names_flows_that_exist():

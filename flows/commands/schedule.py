@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from backlore.cli.flows import dask_option
-from backlore.cli.options import pass_home, space_name, space_option
+from backlore.cli.options import pass_home, space_name, space_option, threshold_option
 from backlore.home import Home
 
 
@@ -48,7 +48,9 @@ def _cron_option(flag: str, default: str, what: str) -> Callable[[Any], Any]:
 @_cron_option("--maintenance-cron", "40 3 * * *", "maintain the store")
 @_cron_option("--push-cron", "off", "push; it needs TRIX_API_KEY")
 @click.option("--timezone", type=time_zone, default="UTC", show_default=True, metavar="ZONE", help="Of the schedules.")
-@space_option("Put the sessions in this space.")
+@click.option("--repo", "repos", multiple=True, metavar="DIR", help="Take in this repository's commits too.")
+@space_option("Put the sessions and commits in this space.")
+@threshold_option
 @click.option("--push-space", type=space_name, multiple=True, metavar="NAME", help="Push this space, not the default.")
 @dask_option
 @click.option("--port", type=click.IntRange(0, 65535), default=4200, help="Of the local server; a free one if taken.")
@@ -56,7 +58,9 @@ def _cron_option(flag: str, default: str, what: str) -> Callable[[Any], Any]:
 def schedule(
     home: Home,
     paths: tuple[str, ...],
+    repos: tuple[str, ...],
     space: str | None,
+    threshold: float | None,
     push_space: tuple[str, ...],
     timezone: str,
     dask: str | None,
@@ -73,7 +77,7 @@ def schedule(
     from flows.schedule import Scheduled, serve
 
     Settings(home)  # a fault in the settings is better met now than in every run
-    request = {"paths": [located(path) for path in paths], "space": space}
+    request = {"paths": [*map(located, paths)], "repos": [*map(located, repos)], "space": space, "threshold": threshold}
     jobs = [
         Scheduled("flows.backfill:backfill", crons["cron"], {"request": request, "dask": dask}),
         Scheduled("flows.tuning:tune", crons["tuning_cron"]),
