@@ -22,6 +22,8 @@ def copies(corpus: Path, target: Path, times: int) -> None:
         content, name = source.read_bytes(), bytes(source.relative_to(corpus))
         for copy in range(times):
             path = target / _varied(name, copy).decode()
+            if copy and _varied(name, copy) == name:
+                path = path.with_stem(f"{path.stem}-{copy}")
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(_varied(content, copy))
 
