@@ -3,6 +3,13 @@
 They are matched in lower-case text by polars, whose regular expressions take linear time.
 """
 
+import polars as pl
+
+
+def only(rows: pl.Expr, column: str = "lower") -> pl.Expr:
+    """The text to match in, empty in other rows. A null would not do: polars matches the text that it hides."""
+    return pl.when(rows).then(column).otherwise(pl.lit(""))
+
 
 def cue(english: str, others: str = "") -> str:
     """English wordings match whole words. A line break separates wordings as `|` does."""
@@ -143,11 +150,6 @@ CUES = {
         works (?:fine|locally|in|on)|but not|logged out|oom[a-z]*|[45]0[0-9]s?|any idea|what's going on|spik[a-z]+""",
         """たまに|時々|できません|できない|消え|止ま|おかしい|가끔|자꾸|안 ?[돼되]|사라|멈[춰추]|이상[해하]
         偶尔|有时|不了|丢失|卡住|异常|不工作""",
-    ),
-    "design": cue(
-        """approach(?:es)?|alternatives?|options? [a-c1-3]|architecture|design|semantics|contract|invariant|boundary
-        long-term|simpler|cleaner|safer|security|vulnerab[a-z]+|data loss|corrupt[a-z]*|outage|unsafe|risk[a-z]*""",
-        """設計|アーキテクチャ|方式|セキュリティ|リスク|설계|아키텍처|방식|보안|위험|设计|架构|方案|安全|风险""",
     ),
     "surface": cue(
         """buttons?|css|modal|tabs?|display|icons?|logos?|colou?rs?|layout|labels?|readme|renam[a-z]+|typos?|lint|rebase

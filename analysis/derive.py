@@ -36,7 +36,7 @@ def derive(sessions: pl.DataFrame, events: pl.DataFrame, analyser: Analyser) -> 
         text = " . ".join(each.text for each in said)
         theme = Counter(telling_words(text))
         lines = summarise(said, theme, activity.commit)
-        title = title_of([client_title, activity.heading], lines, activity.commit, activity.opening)
+        title = title_of(client_title, activity.heading, lines, activity.commit, activity.opening)
         entities = _entities(_excerpt(said, lines), activity, analyser)
         topics = topics_of(" . ".join([title, *(line.text for line in lines)]), text, theme)
         descriptions.append((title, "\n".join(map(str, lines)), topics, _tags(lines, entities), sorted(activity.files)))

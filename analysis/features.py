@@ -81,7 +81,9 @@ def features_of(sessions: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame
         .join(counts, on="id", how="left", maintain_order="left")
         .fill_null(0)
         .select("id", **_from_counts())
-        .with_columns(pl.exclude("id").round(4) + 0.0)
+        .with_columns(pl.exclude("id").round(4))
+        # Whether a zero comes out negative depends on the size of the batch.
+        .with_columns(pl.when(pl.exclude("id") != 0).then(pl.exclude("id")).otherwise(0.0))
         .collect(engine=ENGINE)
     )
 

@@ -4,7 +4,8 @@ from typing import Final
 
 import polars as pl
 
-from analysis.cues import CUES
+from analysis.cues import CUES, cue, only
+from analysis.lasting import WORDINGS, chance
 
 # Batches are small, so the streaming engine only adds to the time.
 ENGINE: Final = "in-memory"
@@ -14,6 +15,10 @@ _LONG_SENTENCE_BYTES = 140  # in bytes, a sentence that says as much is about as
 _MAX_TYPED_BYTES = 1200
 _MAX_TYPED_SENTENCES = 8
 _EARLY_MESSAGES = 4
+OPENING_SENTENCES = 5
+# Most cues matter in only some sentences, and matching is most of the work.
+_OF_PROMPTS = ("preference", "correction", "opinion", "symptom")
+_OF_STATEMENTS = ("cause", "decision", "trap", "failed", "rule", "fault")
 
 _FENCED_CODE = r"(?s)```.*?(?:```|\z)"
 _LESSON_HEADING = r"(?im-u)^[# ]*((?:the )?(?:root cause|cause|problem|decision|caveat|gotcha)):? *\n+"
@@ -32,6 +37,8 @@ _QUESTION = (
     r"|^(?:also |so |and )?(?:should(?:n't)? |is (?:it|th)|does(?:n't)? |(?:why|how) (?:is|do|did|can))"
 )
 _ASKS_FOR_A_CAUSE = "find|figure|investigate|look into|調[べ査]|찾아|알아|查|找"
+_MY_VOICE = cue("i|my|please|from now on|(?:going|moving) forward", "ください|今後|주세요|앞으로|请|以后")
+_OUR_VOICE = cue("i|we|our|let's|you", "ましょう|にします|합시다|하자|기로|我们|我們")
 _PARTICULARS = r"`[^`]*`|[0-9_/][!-~]*"
 _WORD = r"[a-z]+|[^\x00-\x7f]{1,2}"
 
@@ -44,19 +51,38 @@ def sentences_of(events: pl.DataFrame) -> pl.DataFrame:
     - `spoken`: said in the conversation, and not part of a plan or of pasted text
     - `message`, `nth`: its message's number, and its own place in that message
     - `lesson`: the kind of lesson that it states, if any
+    - `lasting`: the chance that it is a lesson worth having later; null for one with no sign of that, or of an outcome
     - `credit`: for a spoken sentence that can earn a score, from 0 if it repeats earlier wording to 1
     """
+    lower, by_user, links = pl.col("lower"), _role == "user", pl.col("links")
+    where = dict.fromkeys(_OF_PROMPTS, "prompt") | dict.fromkeys(_OF_STATEMENTS, "statement")
+    explains = (links > 1) | pl.col("long") | ((links > 0) & (_text.str.len_bytes() > 80))
+    reports = pl.col("closing") & (pl.col("nth") < OPENING_SENTENCES)
+    weighed = pl.col("lesson").is_not_null() | by_user | ((explains | reports) & ~pl.col("narration"))
+    prose = only(~pl.col("headed"), "text")
     marked = (
         _split(events)
-        .with_columns(lower=_text.str.to_lowercase().str.replace_many(["’", "never mind"], ["'", ""]))
+        .with_columns(lower=prose.str.to_lowercase().str.replace_many(["’", "never mind"], ["'", ""]))
+        .with_columns(narration=lower.str.contains(CUES["narration"]), prompt=only(by_user))
+        .with_columns(statement=only(by_user | pl.col("closing") | ~pl.col("narration")))
         .with_columns(
-            **{name: pl.col("lower").str.contains(pattern) for name, pattern in CUES.items()},
-            question=pl.col("lower").str.contains(_QUESTION),
+            **{
+                name: pl.col(where.get(name, "lower")).str.contains(pattern)
+                for name, pattern in CUES.items()
+                if name != "narration"
+            },
+            question=pl.col("statement").str.contains(_QUESTION),
             long=_text.str.len_bytes() > _LONG_SENTENCE_BYTES,
-            repeat=~pl.struct("id", pl.col("lower").str.replace_all(_PARTICULARS, "").hash()).is_first_distinct(),
+            repeat=~pl.struct("id", lower.str.replace_all(_PARTICULARS, "").hash()).is_first_distinct(),
         )
         .with_columns(links=pl.sum_horizontal("reason", "supposition", "contrast", "negation", "sequence"))
         .with_columns(lesson=_lesson())
+        .with_columns(
+            weighed=only(weighed & ~pl.col("repeat")),
+            spoken=pl.col("spoken") | _typed_in_a_long_prompt(),
+        )
+        .with_columns(**{name: pl.col("weighed").str.contains(pattern) for name, pattern in WORDINGS.items()})
+        .with_columns(lasting=pl.when(pl.col("weighed") != "").then(chance()))
         .collect(engine=ENGINE)
     )
     return marked.join(_credits(marked), on="place", how="left", maintain_order="left")
@@ -77,7 +103,8 @@ def _split(events: pl.DataFrame) -> pl.LazyFrame:
             .str.replace_all(_LESSON_HEADING, "$1: ")
             .str.replace_all(_SENTENCE_END, "$1$2\n")
             .str.split("\n"),
-            headed=pl.when(by_user).then(_text).str.contains("(?m)^#{1,4} "),
+            headed=only(by_user, "text").str.contains("(?m)^#{1,4} "),
+            items=only(by_user, "text").str.count_matches(_LIST_MARK),
             early=pl.int_range(pl.len()).over("id") < _EARLY_MESSAGES,
             follow_up=by_user & (_role != "user").shift().over("id").fill_null(False),
             # The reply that ends a turn reports; those before it mostly narrate.
@@ -96,17 +123,28 @@ def _split(events: pl.DataFrame) -> pl.LazyFrame:
     )
 
 
+def _typed_in_a_long_prompt() -> pl.Expr:
+    """A rule or a decision in a person's own voice, as a pasted manual, log or plan seldom has it."""
+    lesson = pl.col("lesson")
+    lower = only(lesson.is_not_null() & ~pl.col("spoken"), "prompt")
+    is_prose = 2 * pl.col("items") < pl.len().over("message")
+    ours, mine = lower.str.contains(_OUR_VOICE), lower.str.contains(_MY_VOICE)
+    settles = lesson.is_in(["Rule", "Decision"]) & (mine | (is_prose & (ours | pl.col("rule"))))
+    is_whole = lower.str.count_matches('"', literal=True) % 2 == 0
+    return (lower != "") & is_whole & (settles | ((lesson == "Correction") & mine)).fill_null(False)
+
+
 def _starts(column: str) -> pl.Expr:
     return pl.col(column).ne_missing(pl.col(column).shift())
 
 
 def _lesson() -> pl.Expr:
     """A sentence states one lesson at most, so that a heap of cues in one sentence earns nothing more."""
-    by_user, lower = _role == "user", pl.col("lower")
+    by_user = _role == "user"
     reason, closing, fault = pl.col("reason"), pl.col("closing"), pl.col("fault")
     tells = ~pl.col("narration") | by_user
-    asks = by_user & lower.str.contains(_ASKS_FOR_A_CAUSE)
-    changes = lower.str.contains(_CHANGE)
+    asks = pl.col("prompt").str.contains(_ASKS_FOR_A_CAUSE)
+    changes = pl.col("statement").str.contains(_CHANGE)
     # In an opening request, "must" and "every" only describe the task.
     steers = pl.col("follow_up") | (by_user & pl.col("correction").any().over("message"))
     complains = (by_user & (fault | pl.col("symptom"))).any().over("message")

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 
 from analysis.summary import LEANS_BACK, Line
 from analysis.topics import telling_words
-from analysis.wording import capitalised, clipped, tidy
+from analysis.wording import capitalised, clipped, is_chore, tidy
 
 MAX_TITLE = 90
+_ENOUGH_FINDINGS = 2
 
 _PREAMBLE = re.compile(
-    r"(?i)(?:(?:(?:implementation )?plan ?[:—–-]|please|pls|now|so|and|let['’]?s|help me|we (?:need"
+    r"(?i)(?:(?:(?:implementation )?plan ?[:—–-]|please|pls|now|so|and|also|alright|let['’]?s|help me|we (?:need"
     r"|want) to|i need (?:you )?to"
     r"|(?:can|could|would) (?:you|we)|i(?: want|['’]d like| would like)(?: you)? to|i think|use the [\w:-]+ skill for"
     r"|/[\w:-]+|i['’]d like to|(?:the )?(?:root cause|problem|issue)(?::| (?:is|was)(?: that)?)),?\s+)+"
@@ -23,27 +24,44 @@ _DOCUMENT = re.compile(
 _PATH = re.compile(r"(?<![^\s`])[@…][\w./-]*/(?=\w+\.)|(?<!\S)@")
 
 
-def title_of(given: Sequence[str | None], lines: Sequence[Line], commit: Line | None, opening: str | None) -> str:
-    """The first that names a subject, of: the `given` titles, the goal, the commit's subject, and what was learnt."""
+def title_of(
+    named: str | None, heading: str | None, lines: Sequence[Line], commit: Line | None, opening: str | None
+) -> str:
+    """The first that names a subject and is no chore, of: the client's title, a plan's heading, the goal, the commit's
+    subject, and what was learnt.
+    """
     goals = [line.text for line in lines if line.label == "Goal"]
     asked = [sentence for goal in goals for sentence in _SENTENCE_END.split(goal)[:2]]
-    findings = sorted((line for line in lines if line.label != "Goal"), key=lambda line: line.label != "Root cause")
+    findings = [line for line in lines if line.label != "Goal"]
+    findings.sort(key=lambda line: (line.label != "Root cause", line.label != "Outcome"))
+    # With little else to go by, a chore is what the session was about.
+    is_thin = len(findings) < _ENOUGH_FINDINGS
+    # A client names a session after its first prompt, which may have nothing to do with the rest.
+    if named and commit and not is_thin:
+        summary = " ".join(line.text for line in (*lines, commit)).lower()
+        named = named if any(word in summary for word in telling_words(named)) else None
 
     def candidates() -> Iterator[tuple[str, int]]:
-        yield from ((tidy(each), 1) for each in given if each)
+        yield from ((tidy(each), 1) for each in (named, heading) if each)
         yield from ((sentence, 3) for sentence in asked[:1] if len(sentence) <= MAX_TITLE)
         if commit:
             yield commit.text, 1
         yield from ((sentence, 2) for sentence in asked)
-        told = (sentence for line in findings for sentence in _SENTENCE_END.split(line.text))
-        yield from ((sentence, 3) for sentence in told if not LEANS_BACK.match(sentence))
-        yield from ((text, 0) for text in (*goals, tidy(opening or ""), opening or ""))
+        sentences = (each for line in findings for each in _SENTENCE_END.split(line.text))
+        told = [each for each in sentences if not LEANS_BACK.match(each) and " — " not in each]
+        yield from ((sentence, 3) for sentence in told)
+        yield from ((text, 0) for text in goals)
+        yield from ((sentence, 1) for sentence in told if goals)
+        yield from ((text, 0) for text in (tidy(opening or ""), opening or ""))
 
+    first = None
     for text, subjects in candidates():
         title = _shortened(text)
         if title and len(telling_words(title)) >= subjects:
-            return title
-    return "Untitled session"
+            if is_thin or not is_chore(title):
+                return title
+            first = first or title
+    return first or "Untitled session"
 
 
 def _shortened(text: str) -> str:

@@ -19,6 +19,13 @@ _FILLER = re.compile(
     r"|interesting|you['’]re (?:absolutely )?right|(?:hey|hi|hello)(?: \w+)?)(?:[,.!:]+| [—–-]+)(?:\s+|$))+",
     re.IGNORECASE,
 )
+_CHORE = re.compile(
+    r"(?i)\b(?:(?:switch|checkout|check out|pull|rebase|push|merge|bring)\b[^.]{0,40}\b(?:main|master|latest|branch)"
+    r"|(?:delete|outstanding)\b[^.]{0,30}\bbranch(?:es)?|git (?:status|diff|log)"
+    r"|(?:commit|push) (?:the|these|it|and|all)"
+    r"|uncommitted|out of context|continue where|pick up where|taking over from|have access to|bump (?:the )?version)\b"
+    r"|^(?:chore: bump|release v?\d)|コミットして|プッシュして|커밋해|푸시해|提交一下|提交代码"
+)
 _CLAUSE_END = re.compile(r"[,;:] | [—–(-]|[、，；]| (?:and|but|so|because|which|when|by|with|instead) ")
 
 
@@ -32,6 +39,11 @@ def tidy(text: str) -> str:
     text = " ".join(_NOISE.sub(" ", text).split()).rstrip("\\ ").removeprefix("→ ")
     filler = _FILLER.match(text)
     return capitalised(text[filler.end() :]) if filler else text
+
+
+def is_chore(request: str) -> bool:
+    """Housekeeping, which often opens a session that is about something else."""
+    return bool(_CHORE.search(request, 0, 120))
 
 
 def capitalised(text: str) -> str:

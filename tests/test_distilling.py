@@ -16,7 +16,8 @@ from backlore.files import read_text
 from tests.support import SAMPLE, TRIVIAL, VALUABLE
 
 ANALYSER = Analyser(read_text(DEFAULT_WEIGHTS))
-LINE = re.compile(r"(Goal|Decision|Root cause|Trap|Failed approach|Rule|Correction|Outcome) \(turn (\d+)\): (\S.*)")
+LABELS = "Goal|Decision|Root cause|Trap|Failed approach|Rule|Correction|Finding|Outcome"
+LINE = re.compile(rf"({LABELS}) \(turn (\d+)\): (\S.*)")
 EVENTS = {"turn": pl.Int32} | dict.fromkeys(("id", "role", "text", "action", "file", "error"), pl.String)
 
 
@@ -71,6 +72,33 @@ def test_a_line_stands_alone_and_holds_no_pleasantries_or_logistics():
     ])  # fmt: skip
     assert "Root cause (turn 2): The driver buffers every row. That is why the export" in memory["summary"]
     assert not re.search("Perfect|Great|pushed|Let me know", memory["summary"])
+
+
+def test_a_chore_that_opens_a_session_is_neither_its_goal_nor_its_title():
+    [memory] = derived([
+        "Switch to main and delete the stale feature branches",
+        "Done.",
+        "The invoice exporter drops the last ledger row.",
+        "The root cause is that the invoice exporter closes the ledger stream before it flushes. "
+        "I changed the exporter to await `flush()` first.",
+    ])  # fmt: skip
+    assert memory["title"] == "The invoice exporter drops the last ledger row"
+    assert memory["summary"].startswith("Goal (turn 3)")
+
+
+def test_a_lesson_of_no_clear_kind_is_a_finding_and_an_error_message_is_no_rule():
+    [memory] = derived([
+        "Add the agent card.",
+        "Added it.",
+        "Card validation failed: field 'capabilities' must be an object.",
+        "The validator treats a missing `capabilities` as an empty list, which it cannot accept, even when optional.",
+    ])  # fmt: skip
+    assert "rule" not in memory["tags"]
+    assert "The validator treats" in memory["summary"]
+    [memory] = derived(
+        [*TRIVIAL, *TRIVIAL, "go on", "Without `--fast` the loader never reads the cache, which is slower."]
+    )
+    assert "Finding (turn 6): Without `--fast`" in memory["summary"]
 
 
 @pytest.mark.parametrize(

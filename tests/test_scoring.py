@@ -49,6 +49,21 @@ def test_a_pasted_log_or_plan_neither_raises_nor_sinks_a_score():
     assert got["trivial"] < 2
 
 
+@pytest.mark.parametrize(
+    "settled",
+    [
+        "From now on every report is built from the replica, never the primary.",
+        "We went with the replica rather than a cache because finance needs exact totals.",
+    ],
+)
+def test_a_rule_or_decision_typed_in_a_long_prompt_counts(settled):
+    columns = "tax", "fees", "region", "date", "owner", "plan", "unit"
+    task = " ".join(f"The report needs a column for {name}." for name in columns)
+    task += " Sort it by date. Put the total last."
+    got = scores(plain=[task, "Done."], settled=[f"{task} {settled} Thanks.", "Done."])
+    assert got["plain"] < 3 < 6 <= got["settled"]
+
+
 def test_components_add_up_to_a_score_within_the_scale():
     scored = SHIPPED.score(random_features(np.random.default_rng(1), 2000))
     assert scored.columns[2:] == list(dict.fromkeys(COMPONENTS.values()))
