@@ -175,7 +175,7 @@ class Backfill:
         summary.sessions, summary.stored, summary.rescored = len(self._changed), len(self._stored), len(stale)
         summary.seconds = round(time.monotonic() - self._started, 2)
         if (self._changed or summary.commits) and not self.request.dry_run:
-            with writing(self.home) as store:
+            with writing(self.home, indexed=False) as store:
                 record_run(store.db, "backfill", summary.seconds, summary.as_json())
         if not self.request.dry_run:
             self._log()

@@ -81,17 +81,15 @@ def compare(site, peer, repeats, captures):
     ours = median(site.cold, repeats)
     counts = site.json("status")
     print(f"\n{site.name}: {counts['sessions']} sessions, {size:.0f} MB")
-    print(
-        f"  store {site.store_megabytes():.1f} MB ({site.store_megabytes() / size:.1%}), peak memory {memory.megabytes:.0f} MB"
-    )
+    stored = site.store_megabytes()
+    print(f"  store {stored:.1f} MB ({stored / size:.1%}), peak memory {memory.megabytes:.0f} MB")
     again = median(lambda: site.seconds("backfill"), 9)
     print(f"  cold backfill {ours:.2f} s, rerun {again:.3f} s")
     if peer:
         theirs = median(lambda: site.peer(peer, cold=True), repeats)
         theirs_again = median(lambda: site.peer(peer, cold=False), 9)
-        print(
-            f"  agentsview: cold {theirs:.2f} s ({theirs / ours:.2f} times ours), rerun {theirs_again:.3f} s (ours is {again / theirs_again:.2f} times that)"
-        )
+        print(f"  agentsview cold {theirs:.2f} s, which is {theirs / ours:.2f} times ours")
+        print(f"  agentsview rerun {theirs_again:.3f} s; ours is {again / theirs_again:.2f} times that")
     elapsed, growth = site.growth(captures)
     print(f"  one grown transcript {elapsed:.2f} s; the store grew {growth:.2f} MB over {captures} of them")
 

@@ -18,7 +18,9 @@ def sections(command, name, parent=None):
 
 
 def reference():
-    opening = "# Commands\n\nThis page is generated from the help. Every command also takes `--home DIR` and `--help`.\n"
+    opening = (
+        "# Commands\n\nThis page is generated from the help. Every command also takes `--home DIR` and `--help`.\n"
+    )
     return "\n".join([opening, *sections(app, "backlore")])
 
 

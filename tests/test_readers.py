@@ -115,7 +115,8 @@ def test_words_count_wherever_claude_code_put_them_and_only_once(tmp_path):
         ("Bash", {"command": "npm i"}, rejection, True),
         ("ExitPlanMode", {"plan": "# Cache plan"}),
         "Done.",
-        "<command-message>review</command-message><command-name>/review</command-name><command-args>the TTL</command-args>",
+        "<command-message>review</command-message>"
+        "<command-name>/review</command-name><command-args>the TTL</command-args>",
         "Fine.",
         "<command-name>/clear</command-name><command-args></command-args>",
         "Cleared.",
@@ -176,14 +177,15 @@ def test_codex_wrappers_rollbacks_and_answers(tmp_path):
         return "event_msg", {"type": "user_message", "message": text}
 
     script = 'await tools.exec_command({"cmd":"git commit -m \\"x\\""}); await tools.exec_command({cmd: "git log"})'
-    question = json.dumps({"questions": [{"id": "q", "question": "Where?"}]})
+    question = {"arguments": json.dumps({"questions": [{"id": "q", "question": "Where?"}]})}
+    answer = json.dumps({"answers": {"q": {"answers": ["Here"]}}})
     session = read(write_lines(tmp_path / "a.jsonl", codex(
         said("# Files mentioned by the user:\n## a.png\n## My request for Codex:\nShip it"),
         ("response_item", {"type": "custom_tool_call", "name": "exec", "call_id": "1", "input": script}),
-        ("response_item", {"type": "custom_tool_call_output", "call_id": "1", "output": [{"text": "[main abc1234] x"}]}),
+        ("response_item", {"type": "custom_tool_call_output", "call_id": "1", "output": "[main abc1234] x"}),
         ("event_msg", {"type": "patch_apply_end", "call_id": "2", "changes": {"/code/shop/a.py": {"type": "update"}}}),
-        ("response_item", {"type": "function_call", "name": "request_user_input", "call_id": "3", "arguments": question}),
-        ("response_item", {"type": "function_call_output", "call_id": "3", "output": '{"answers":{"q":{"answers":["Here"]}}}'}),
+        ("response_item", {"type": "function_call", "name": "request_user_input", "call_id": "3", **question}),
+        ("response_item", {"type": "function_call_output", "call_id": "3", "output": answer}),
         said("regretted"),
         ("event_msg", {"type": "thread_rolled_back", "num_turns": 1}),
     )))  # fmt: skip

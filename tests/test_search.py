@@ -66,7 +66,8 @@ def hook(machine, prompt=None, *flags, cwd="/code/shop", **payload):
     [
         ("fetchWithBackoff", "camel"), ("fetch backoff", "camel"), ("fetch_with_backoff()", "camel"),
         ("flush_pending_writes", "snake"), ("flushPendingWrites", "snake"), ("router_table.go", "path"),
-        ("C++", "cpp"), ('"rm -rf"', "rm"), ("缓存 延迟", "chinese"), ("丸め誤差", "japanese"), ("재시도 전송", "korean"),
+        ("C++", "cpp"), ('"rm -rf"', "rm"), ("缓存 延迟", "chinese"), ("丸め誤差", "japanese"),
+        ("재시도 전송", "korean"),
         ("kuberentes", "typo"), ("schedular evicts", "typo"), ("doctor disease", "meaning"),
         ('Traceback:\n  File "src/http/router_table.go", line 3\nAND OR NOT (', "path"),
     ],

@@ -70,11 +70,11 @@ class Push:
     def run(self, on_progress: Callable[[int, int], None] | None = None) -> Summary:
         started = time.monotonic()
         with closing(Trix(self._home, self._account)) as trix, _alone(self._home):
-            with writing(self._home) as store:
+            with writing(self._home, indexed=False) as store:
                 changes, has_ledger = self._plan(store), read_ledger(store.db, self._account.target)
             if not has_ledger:
                 remote = trix.tagged(OURS)
-                with writing(self._home) as store:
+                with writing(self._home, indexed=False) as store:
                     self._adopt(store, remote)
                     changes = self._plan(store)
             longest = trix.longest_content() if changes else None
@@ -85,7 +85,7 @@ class Push:
                         if on_progress:
                             on_progress(done, len(changes))
         if changes:
-            with writing(self._home) as store:
+            with writing(self._home, indexed=False) as store:
                 record_run(store.db, "push", time.monotonic() - started, vars(self._summary) | {"failures": []})
         return self._summary
 
@@ -125,7 +125,7 @@ class Push:
     @contextmanager
     def _recorded(self, changes: list[Change]) -> Iterator[list[Change]]:
         """Save each change's key before it is sent, and its outcome afterwards."""
-        with writing(self._home) as store:
+        with writing(self._home, indexed=False) as store:
             ids = among([change.entry.id for change in changes])
             held = set(column(store.db, f"SELECT id FROM memories WHERE id IN {ids}"))
             changes = [change for change in changes if change.entry.id in held or not change.wanted]
@@ -137,7 +137,7 @@ class Push:
         try:
             yield changes
         finally:
-            with writing(self._home) as store:
+            with writing(self._home, indexed=False) as store:
                 write_ledger(store.db, self._account.target, [change.entry for change in changes])
 
     def _try(self, trix: Trix, change: Change, longest: int | None) -> None:

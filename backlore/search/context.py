@@ -30,7 +30,7 @@ _RELATIONS = {
 _MOST_LINKS = 2
 _LEAST_CHANCE = 0.003
 _SHORTEST_QUOTE = 30
-_LESSONS = ("Rule", "Correction", "Decision", "Trap", "Root cause", "Failed approach")
+_LESSONS = ("Rule", "Correction", "Decision", "Trap", "Root cause", "Failed approach", "Finding")
 _BRIEFING_CHARACTERS = 600
 _ALREADY_TOLD = 0.7
 

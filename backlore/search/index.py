@@ -129,12 +129,11 @@ class Index:
         self.table = MappedTable(folder)
 
 
-def is_sound(home: Home, generation: str) -> bool:
+def is_sound(home: Home, generation: str | None) -> bool:
     try:
-        Index(home, generation)
+        return bool(generation and Index(home, generation))
     except (ValueError, OSError):
         return False
-    return True
 
 
 def indexed_ids(home: Home) -> set[str]:

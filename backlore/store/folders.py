@@ -4,7 +4,9 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 
+from backlore.files import ancestors
 from backlore.projects.repository import find_repository, project_name
 from backlore.projects.resolve import resolve
 from backlore.settings import ProjectSettings, Settings
@@ -17,6 +19,7 @@ _UNSEEN = {"git_id": None, "space": None, "threshold": None, "enabled": True, "p
 class Folders:
     def __init__(self, db: Connection, settings: Settings) -> None:
         self._db, self._settings = db, settings
+        self.changed = False
         self._load()
 
     def _load(self) -> None:
@@ -29,6 +32,7 @@ class Folders:
         self._new_remotes: list[Row] = []
         self._enclosing: dict[str, str] = {}
         self._observed: set[str] = set()
+        self._standing: set[str] = set()
         self._resolved = False
 
     def add(self, folder: str | None, remotes: Iterable[str] = ()) -> None:
@@ -64,35 +68,36 @@ class Folders:
         self._resolve()
         insert(self._db, "folder_remotes", self._new_remotes)
         if self._rows != self._saved:
+            self.changed = True
             self._db.execute("DELETE FROM folders")
             insert(self._db, "folders", [{name: row[name] for name in sorted(row)} for row in self._rows.values()])
             create_spaces(self._db, {row["space"] for row in self._rows.values() if row["space"]})
         self._saved, self._new_remotes = {folder: dict(row) for folder, row in self._rows.items()}, []
 
-    def _observe(self, folder: str, row: Row) -> None:
-        repository = find_repository(folder)
-        if os.path.isabs(folder) and os.path.isdir(folder):
-            own = ProjectSettings(folder)
-            row.update(threshold=own.threshold, enabled=own.enabled, push=own.push)
-            if repository:
-                row["git_id"] = repository.project_id
+    def _observe(self, folders: set[str]) -> None:
+        # Most folders are worktrees that have gone, and share the nearest folder that still stands.
+        exists, settings_at, repository_at = cache(os.path.isdir), cache(ProjectSettings), cache(find_repository)
+        for folder in filter(os.path.isabs, folders):
+            row, standing = self._rows[folder], next(filter(exists, ancestors(folder)), folder)
+            own, repository = settings_at(standing), repository_at(standing)
+            if standing == folder:
+                self._standing.add(folder)
                 # A worktree may lack the main checkout's untracked settings file.
-                main = ProjectSettings(repository.main_root) if repository.main_root != repository.root else own
-                row.update(enabled=own.enabled and main.enabled, push=own.push and main.push)
-        elif os.path.isabs(folder):
-            above = ProjectSettings(folder)
-            row.update(enabled=row["enabled"] and above.enabled, push=row["push"] and above.push)
-            # A repository of dotfiles in the home folder is not the project of everything below it.
-            if repository and repository.root != os.path.expanduser("~"):
-                self._enclosing[folder] = repository.project_id
+                main = settings_at(repository.main_root) if repository else own
+                row.update(threshold=own.threshold, enabled=own.enabled and main.enabled, push=own.push and main.push)
+                row["git_id"] = repository.project_id if repository else row["git_id"]
+            else:
+                row.update(enabled=row["enabled"] and own.enabled, push=row["push"] and own.push)
+                # A repository of dotfiles in the home folder is not the project of everything below it.
+                if repository and repository.root != os.path.expanduser("~"):
+                    self._enclosing[folder] = repository.project_id
+        self._observed |= folders
 
     def _resolve(self) -> None:
         if self._resolved:
             return
         settings = self._settings
-        for folder in self._rows.keys() - self._observed:
-            self._observe(folder, self._rows[folder])
-        self._observed.update(self._rows)
+        self._observe(self._rows.keys() - self._observed)
         known = {folder: row["git_id"] for folder, row in self._rows.items() if row["git_id"]}
         aliases = dict(self._db.execute("FROM project_aliases").fetchall())
         members = defaultdict(list)
@@ -106,13 +111,13 @@ class Folders:
         for project_id, group in members.items():
             name = project_name(project_id)
             # A folder that still exists has the last word on whether its project is switched off.
-            deciding = [row for row in group if os.path.isdir(row["folder"])] or group
+            deciding = [row for row in group if row["folder"] in self._standing] or group
             enabled, push = all(row["enabled"] for row in deciding), all(row["push"] for row in deciding)
             thresholds = [row["threshold"] for row in deciding if row["threshold"] is not None]
             space = min((row["space"] for row in group if row["space"]), default=None)
             for row in group:
                 row.update(project_name=name, project=name if namesakes[name] == 1 else project_id)
                 row.update(excluded=row["excluded"] or not enabled, push=push)
-                if not os.path.isdir(row["folder"]):
+                if row["folder"] not in self._standing:
                     row.update(enabled=enabled, threshold=max(thresholds, default=None), space=row["space"] or space)
         self._resolved = True

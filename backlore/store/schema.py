@@ -20,9 +20,9 @@ CREATE TABLE session_details (
     transcript_path VARCHAR, ended_at TIMESTAMP, is_fork BOOLEAN, extent BIGINT[]
 );
 CREATE TABLE events (
-    id VARCHAR, turn INTEGER, key BIGINT, role VARCHAR, text VARCHAR, "at" TIMESTAMP, tool VARCHAR, action VARCHAR,
-    file VARCHAR, exit_code INTEGER, error VARCHAR, commits VARCHAR, model VARCHAR, input_tokens INTEGER,
-    output_tokens INTEGER, cache_read_tokens INTEGER, cache_write_tokens INTEGER
+    id VARCHAR, turn INTEGER, key BIGINT, role VARCHAR, text VARCHAR USING COMPRESSION zstd, "at" TIMESTAMP,
+    tool VARCHAR, action VARCHAR, file VARCHAR, exit_code INTEGER, error VARCHAR, commits VARCHAR, model VARCHAR,
+    input_tokens INTEGER, output_tokens INTEGER, cache_read_tokens INTEGER, cache_write_tokens INTEGER
 );
 CREATE TABLE folder_remotes (folder VARCHAR, remote VARCHAR);
 

@@ -29,7 +29,7 @@ _CONFIG: dict[str, Any] = {
     "memory_limit": "1GB",
 }
 # Small blocks keep a small store small; small row groups keep a checkpoint from rewriting much.
-LAYOUT = "BLOCK_SIZE 16384, ROW_GROUP_SIZE 16384, STORAGE_VERSION 'v1.4.0'"
+LAYOUT = "BLOCK_SIZE 32768, ROW_GROUP_SIZE 16384, STORAGE_VERSION 'v1.4.0'"
 _idle_engines: dict[str, Connection] = {}
 
 
@@ -61,8 +61,8 @@ def connect(path: str, *, read_only: bool = False) -> Iterator[Connection]:
         db = unless_kept.enter_context(engine)
         try:
             db.execute(f"ATTACH {literal(path)} AS store ({'READ_ONLY' if read_only else LAYOUT}); USE store")
-        except duckdb.IOException as error:
-            if "lock" in str(error):
+        except duckdb.Error as error:
+            if "set lock" in str(error):
                 raise StoreBusyError(f"another program has {path} open; close it and try again") from None
             raise BackloreError(f"cannot open the warehouse: {error}") from None
         db.execute("SET enable_progress_bar = false")

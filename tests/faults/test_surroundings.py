@@ -139,8 +139,9 @@ def test_a_line_past_the_limit_costs_only_itself_and_little_memory(machine):
 
 
 HOSTILE = [
-    "a", "a_", "aA", "1", "<", "<private", "<system-reminder>", "<a-memory ", "[a", "[a](/", "password=", "://a:", "curl ",
-    "eyJaaaaaaaaa.", "-----BEGIN ", "cd ", " ", "\n", "cmd:\"\\", "`", "a.", "a/", "Error", "because ", "\n::git-", "漢", "**",
+    "a", "a_", "aA", "1", "<", "<private", "<system-reminder>", "<a-memory ", "[a", "[a](/", "password=", "://a:",
+    "curl ", "eyJaaaaaaaaa.", "-----BEGIN ", "cd ", " ", "\n", 'cmd:"\\', "`", "a.", "a/", "Error", "because ",
+    "\n::git-", "漢", "**",
 ]  # fmt: skip
 
 
