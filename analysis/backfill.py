@@ -10,7 +10,7 @@ from typing import Any
 from analysis.refresh import refresh, stale_sessions
 from analysis.version import Analyser, Recipe
 from analysis.workers import Runner, run_locally
-from backlore.git.ingest import GitRequest
+from backlore.git.request import GitRequest
 from backlore.git.sweep import Sweep
 from backlore.home import Home
 from backlore.ingest.attribution import Attribution
@@ -177,7 +177,7 @@ class Backfill:
         if (self._changed or summary.commits) and not self.request.dry_run:
             with writing(self.home, indexed=False) as store:
                 record_run(store.db, "backfill", summary.seconds, summary.as_json())
-        if not self.request.dry_run:
+        if (summary.read or summary.commits or summary.failures or self._settings.debug) and not self.request.dry_run:
             self._log()
         return summary
 

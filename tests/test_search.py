@@ -196,7 +196,10 @@ def test_a_model2vec_folder_can_replace_the_table(machine):
     (model / "tokenizer.json").write_text(
         json.dumps({"model": {"vocab": vocabulary, "continuing_subword_prefix": "##"}})
     )
-    save_file({"embeddings": np.array([[9, 0], [9, 1], [0, 9], [0, 0]], np.float32)}, model / "model.safetensors")
+    save_file(
+        {"embeddings": np.array([[9, 0], [9, 1], [0, 9], [0, 0]], np.float32).repeat(32, axis=1)},
+        model / "model.safetensors",
+    )
     machine.run("store", "apples")
     assert machine.data("recall", "lorry") == []
     machine.configure(f"embedding_model = '{model}'")

@@ -93,6 +93,7 @@ def run() -> None:
         if not _is_expected(error):
             raise
         code = _fail(str(error), 1)
+    gc.freeze()  # spares the interpreter a last sweep over all that the libraries made
     sys.exit(code)
 
 

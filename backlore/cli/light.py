@@ -6,6 +6,7 @@ arguments are read here. Anything else goes to Click, which builds the same comm
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -32,6 +33,7 @@ def run_if_light(arguments: list[str]) -> bool:
     position = 2 if words[:1] == ["--home"] else 0
     if position >= len(words) or (name := words.pop(position)) not in LIGHT_COMMANDS or "--help" in words:
         return False
+    gc.disable()  # the process is over before a collection could pay
     module = __import__(LIGHT_COMMANDS[name], fromlist=["run"])
     values, fault = _parse(words, {**module.OPTIONS, "--home": ("home", str, "")})
     home = Home(values.pop("home", None))

@@ -31,8 +31,9 @@ def ingest() -> None:
 @pass_home
 def log(home: Home, count: int | None, everything: bool, repo: str, prefect: bool, as_json: bool, **given: Any) -> None:
     """Take in a repository's commits. Those that explain themselves become memories."""
-    from backlore.git.ingest import GitIngest, GitRequest
+    from backlore.git.ingest import GitIngest
     from backlore.git.program import open_repository
+    from backlore.git.request import GitRequest
 
     if count and everything:
         raise click.UsageError("give --count or --all, not both")

@@ -4,13 +4,12 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
 from itertools import count, islice
 
-from backlore.errors import BackloreError
 from backlore.git import hook
 from backlore.git.history import list_commits, read_commits, shallow_edge
 from backlore.git.program import home_folder
+from backlore.git.request import ExcludedError, GitRequest, GitSummary
 from backlore.home import Home
 from backlore.ingest.attribution import Attribution
 from backlore.projects.repository import Repository
@@ -26,32 +25,6 @@ from backlore.store.writer import Store, rehearsing, writing
 _COMMITS_PER_BATCH = 10_000
 _COMMITS_WATCHED = 100_000  # for rewrites, when only the newest were asked for
 _PLACED = "commit_details JOIN documents USING (id) JOIN folders USING (folder)"
-
-
-class ExcludedError(BackloreError):
-    """The repository's project is excluded or switched off."""
-
-
-@dataclass(frozen=True)
-class GitRequest:
-    count: int | None = None  # the newest so many, or all
-    branches: bool = True  # the local branches besides HEAD
-    space: str | None = None
-    threshold: float | None = None
-    since: float | None = None
-    dry_run: bool = False
-
-
-@dataclass
-class GitSummary:
-    """Counts for one run. Of the commits asked for, `commits` were new, and `stored` of those became memories."""
-
-    project: str = ""
-    commits: int = 0
-    stored: int = 0
-    unchanged: int = 0
-    deleted: int = 0
-    seconds: float = 0.0
 
 
 class GitIngest:

@@ -7,9 +7,6 @@ from typing import NamedTuple
 
 from backlore.git.history import Commit
 
-# Raise it when the score, title, summary or files change. Stored commits are then scored again.
-SCORER_VERSION = "git.1"
-
 # Lines of a body that explain nothing: trailers, references, tools' signatures and git's own words.
 _BOILERPLATE = re.compile(
     r"^(?:[A-Za-z]+(?:-[A-Za-z]+)+: .*|(?i:fix(?:e[sd])?|close[sd]?|resolve[sd]?|refs?|see|cc|related):? +\S*[\d>]\W*"

@@ -6,9 +6,8 @@ from dataclasses import replace
 
 from backlore.errors import BackloreError, StoreBusyError
 from backlore.git import hook
-from backlore.git.ingest import ExcludedError, GitIngest, GitRequest, GitSummary
 from backlore.git.program import home_folder, open_repository, ref_files
-from backlore.git.scoring import SCORER_VERSION
+from backlore.git.request import SCORER_VERSION, ExcludedError, GitRequest, GitSummary
 from backlore.home import Home
 from backlore.projects.repository import Repository, find_repository
 from backlore.records import fingerprint
@@ -52,6 +51,8 @@ class Sweep:
                     state = [SCORER_VERSION, *ref_files(repository)]
                     stamp, whole = (fingerprint(repr([each, state]).encode()) for each in (limit, None))
                     if self._done.isdisjoint((stamp, whole)) or request.space or request.threshold is not None:
+                        from backlore.git.ingest import GitIngest
+
                         ingest = GitIngest(self._home, repository, replace(request, count=limit))
                         yield folder, ingest.run(stamp=None if request.since else stamp)
                 if not request.dry_run:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     Clauses = list[tuple[Occur, Query]]
 
 # Raise it when the index's content or layout changes; the next write then builds a new one.
-FORMAT = 2
+FORMAT = 1
 CATALOG = "catalog.json"
 # Sessions and short memories stand on separate shelves, or many commits would swamp the sessions' word statistics.
 SESSIONS, SHORT = "sessions", "short"

@@ -14,7 +14,7 @@ from backlore.search.embeddings import Matrix, Table, load_table, sum_rows
 from backlore.search.index import SESSIONS, SHORT
 from backlore.search.part import HEAD, term_key
 from backlore.search.passages import Passage, parts_of
-from backlore.search.pieces import PIECES, RECORD_BYTES, SCALES, VECTORS
+from backlore.search.pieces import PIECES, RECORD_BYTES, ROW_LENGTH, SCALES, VECTORS
 from backlore.search.scope import facets_of
 from backlore.search.terms import chunk_words, stems
 
@@ -166,8 +166,13 @@ def _brevity(words: int) -> float:
     return float(2 ** (30_000 / min(max(words, 100), 30_000)) ** 0.18 - 2)
 
 
+def _scales(vectors: Matrix) -> Any:
+    """What each vector is divided by to become bytes of the common length."""
+    return np.maximum(np.linalg.norm(vectors, axis=1) / ROW_LENGTH, np.abs(vectors).max(axis=1) / 127) + 1e-9
+
+
 def _quantised(vectors: Matrix) -> Any:
-    return np.rint(vectors * (127 / (np.abs(vectors).max(axis=1, keepdims=True) + 1e-9))).astype(np.int8)
+    return np.rint(vectors / _scales(vectors)[:, None]).astype(np.int8)
 
 
 def _save_table(table: Table, folder: str) -> None:
@@ -175,7 +180,7 @@ def _save_table(table: Table, folder: str) -> None:
     vectors = table.vectors[[row for _, row in records]]
     contents = {
         VECTORS: _quantised(vectors).tobytes(),
-        SCALES: (np.abs(vectors).max(axis=1) / 127).tobytes(),
+        SCALES: _scales(vectors).tobytes(),
         PIECES: b"".join(record for record, _ in records),
     }
     for name, content in contents.items():

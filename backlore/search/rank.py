@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     Weights = dict[str, dict[str, float]]
 
 WEIGHTS_FILE = os.path.join(os.path.dirname(__file__), "weights.json")
-CANDIDATES = 32
+CANDIDATES = 24
 # In the units of the score, which is a log-odds: together these settle close calls and no more.
 _FOR_A_POINT_OF_IMPORTANCE = 0.03
 _FOR_BEING_NEWEST = 0.1

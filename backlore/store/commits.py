@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from backlore.git.history import Change, Commit
-from backlore.git.scoring import SCORER_VERSION, judge
+from backlore.git.request import SCORER_VERSION
+from backlore.git.scoring import judge
 from backlore.records import fingerprint, stable_id
 from backlore.store.warehouse import Connection, Row, among, column, insert, rows
 
