@@ -15,12 +15,14 @@ from backlore.home import Home
 @json_option
 @pass_home
 def redact(home: Home, patterns: tuple[str, ...], dry: bool, as_json: bool) -> None:
-    """Apply the `redact` patterns in the settings to all stored text, then compact the files."""
+    """Apply the `redact` patterns in the settings to all stored text, and compact the files if any changed."""
     from analysis.refresh import rederive
     from backlore.library.compact import compact
+    from backlore.library.erase import UNCOMPACTED
     from backlore.library.redact import redact_stored, remember_patterns
     from backlore.redaction import Redactor
     from backlore.settings import Settings
+    from backlore.store.warehouse import get_state
     from backlore.store.writer import rehearsing, writing
 
     redactor = Redactor([*Settings(home).redact, *patterns])
@@ -33,6 +35,7 @@ def redact(home: Home, patterns: tuple[str, ...], dry: bool, as_json: bool) -> N
         ids = redact_stored(store.db, redactor)
         if not dry and (sessions := [each for each in ids if each.startswith("s")]):
             rederive(store, sessions)
-    if not dry:
+        has_leftovers = get_state(store.db, UNCOMPACTED)
+    if not dry and has_leftovers:
         compact(home)
     print_record({"redacted": len(ids), "ids": ids}, as_json)

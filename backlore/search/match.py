@@ -8,13 +8,14 @@ from backlore.search.part import HEAD, Part
 from backlore.search.pieces import similarities
 from backlore.search.query import SAME_WORD, Question, Word
 
+_SHARPNESS = 10
 _TYPICAL_POSTINGS = 1200
 _FEWEST_POSTINGS = 250  # a commit is not a better match for being short
 
 
 class Match:
     def __init__(self, question: Question, part: Part) -> None:
-        self.part, self.memory = part, part.memory
+        self.question, self.part, self.memory = question, part, part.memory
         self.score = 0.0
         self.found: list[Word] = []  # the words that are there as they were typed
         size = len(part.roles)
@@ -51,18 +52,20 @@ class Match:
                 pairs += weight * paired / (paired + 1)
             before = credits
         *self.nearness, whole = similarities(question.vector[: len(part.vectors) // (size + 1)], part.vectors)
-        nearest = sorted(self.nearness[HEAD:], reverse=True)[:4] or self.nearness[:2]
+        # Words and meaning tell most when they meet in one place.
+        known = question.known
+        joint = [window + known * near for window, near in zip(windows, self.nearness, strict=False)]
         self.features = {
             "often": often,
             "exactly_often": exactly_often,
             "anywhere": anywhere,
-            "best_passage": max(shares),
             "best_window": max(*windows, *shares[:HEAD]),
             "pairs": pairs,
             "title": shares[0],
             "summary": shares[1],
             "files": shares[2],
-            "nearest_passages": question.known * sum(nearest) / len(nearest),
-            "near_whole": question.known * whole,
+            "best_place": max(joint),
+            "good_places": math.log(sum([math.exp(_SHARPNESS * each) for each in joint]) / size) / _SHARPNESS,
+            "near_whole": known * whole,
             "brevity": -math.log(length) / 10,
         }

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 # The roles of the passages that open every part, in their order.
 TITLE, SUMMARY, FILES = "title", "summary", "files"
 HEAD = 3
+CONCLUSION = "Conclusion"  # the role of the reply that ends a turn
 # A posting is a term's hash in the high bits and the number of a passage that has the term in the low ones.
 PLACE_BITS = 9
 _PLACE = (1 << PLACE_BITS) - 1

@@ -1,9 +1,9 @@
 """Cuts a memory into the passages that are matched and quoted."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-from backlore.search.part import FILES, SUMMARY, TITLE
+from backlore.search.part import CONCLUSION, FILES, SUMMARY, TITLE
 
 PASSAGE_CHARACTERS = 260
 # A marathon session is indexed in parts, which bounds the work of ranking it.
@@ -14,7 +14,7 @@ _MOST_FILES = 60
 Passage = tuple[int, str, str]  # turn, role, text
 
 
-def parts_of(memory: dict[str, Any], messages: Iterable[Passage]) -> Iterator[list[Passage]]:
+def parts_of(memory: dict[str, Any], messages: list[Passage]) -> Iterator[list[Passage]]:
     """Each part opens with the memory's title, summary and files, which are matched but not quoted."""
     files = " ".join("/".join(file.split("/")[-2:]) for file in (memory["files"] or [])[:_MOST_FILES])
     head = [
@@ -28,9 +28,14 @@ def parts_of(memory: dict[str, Any], messages: Iterable[Passage]) -> Iterator[li
         yield head + body[len(body) * part // parts : len(body) * (part + 1) // parts]
 
 
-def _passages(messages: Iterable[Passage]) -> Iterator[Passage]:
+def _passages(messages: list[Passage]) -> Iterator[Passage]:
     seen = set()
+    roles = [role for _, role, _ in messages if role != "error"]
+    following = iter([*roles[1:], None])
     for turn, role, text in messages:
+        # A reply that the user answered, or that ended the session, concludes; the others are running commentary.
+        if role != "error" and next(following) != "assistant" and role == "assistant":
+            role = CONCLUSION
         for piece in _cut(text):
             if piece not in seen and not piece.isspace():
                 seen.add(piece)

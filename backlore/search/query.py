@@ -40,6 +40,7 @@ class Question:
         self._size = index.sessions.size + _SHORT_SHARE * index.short.size
         if len(text) > MAX_QUERY_CHARACTERS:  # a request is at one end of what was pasted
             text = f"{text[: MAX_QUERY_CHARACTERS // 2]} {text[-MAX_QUERY_CHARACTERS // 2 :]}"
+        self.text = text.lower()
         found = words(text)
         distinct = list({stem: Word(word, stem) for word, stem in zip(found, stems(found), strict=True)}.values())
         counts = {word.stem: self._count(word.stem) for word in distinct}
@@ -61,9 +62,7 @@ class Question:
         english = [word for word in distinct if word.text.isascii() and word.length]
         self.known = sum(word.rarity for word in english) / (self.mass or 1)
         self._add_relatives([word for word in english if word.text.isalpha() and len(word.text) > 2])
-        scaled = [
-            [part * scale for part in word.vector] for word in distinct if (scale := word.length and word.length**-0.5)
-        ]
+        scaled = [[part / word.length for part in word.vector] for word in distinct if word.length]
         self.vector = quantised([sum(parts) for parts in zip(*scaled, strict=True)] or [0.0] * table.width)
 
     def _count(self, stem: str) -> float:

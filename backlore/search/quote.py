@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+import re
 
 from backlore.search.match import Match
-from backlore.search.part import HEAD
+from backlore.search.part import CONCLUSION, HEAD
 from backlore.search.rank import weigh
 
 TYPE_CHECKING = False
@@ -13,47 +14,56 @@ if TYPE_CHECKING:
     from backlore.search.rank import Weights
 
 _WEIGHED = 40
+# How a question asks for a kind of answer, and how a passage shows one of that kind.
+_KINDS = (
+    (("file", "where"), r"\w\.[a-z]{1,4}\b"),
+    (("why", "caus"), "cause| so |since "),
+    (("function", "helper", "method", "flag", "option", "name", "setting", "command", "variable", "field"), "`"),
+)
 
 
 class Quote:
     def __init__(self, place: int, passage: tuple[int, str, str], features: dict[str, float]) -> None:
         self.place, self.features = place, features
-        self.turn, self.role, self.text = passage
+        self.turn, role, self.text = passage
+        self.role = "assistant" if role == CONCLUSION else role
         self.chance = 0.0  # of being the answer, if this memory has it
 
 
 def quotes(match: Match, weights: Weights) -> list[Quote]:
     """Likeliest first."""
     passages, shares, windows, nearness = match.part.passages(), match.shares, match.windows, match.nearness
-    last = len(passages) - 1
-    # A reply that the user answered, or that ended the session, is a conclusion; the others are running commentary.
-    conclusions = {
-        passages[place][0]
-        for place in range(HEAD, last + 1)
-        if passages[place][1] == "assistant" and (place == last or passages[place + 1][1] in ("user", "plan"))
-    }
+    last, best_share = len(passages) - 1, max(shares[HEAD:], default=0) or 1
+    wanted = [re.compile(sign) for cues, sign in _KINDS if any(cue in match.question.text for cue in cues)]
+    summarised = [line.partition("): ")[2][5:45] for line in match.memory["summary"].split("\n") if len(line) > 45]
+    # For each passage: how far into its message it is, and how well the prompt before it matched.
+    depths, prompts = [0] * HEAD, [0.0] * HEAD
+    for place in range(HEAD, last + 1):
+        turn, role, _ = passages[place - 1]
+        depths.append(depths[-1] + 1 if turn == passages[place][0] else 0)
+        prompts.append(max(shares[place - 1], prompts[-1] / 2) if role == "user" else prompts[-1])
     found = []
     places = sorted(range(HEAD, last + 1), key=lambda place: -(windows[place] + shares[place] + nearness[place]))
     for place in places[:_WEIGHED]:
-        turn, role, text = passages[place]
-        opens_message = passages[place - 1][0] != turn
+        _, role, text = passages[place]
         features = {
-            "share": shares[place],
+            "share": shares[place] / best_share / 4,
             "window": windows[place],
-            "share_before": shares[place - 1] if place > HEAD else 0.0,
             "nearness": nearness[place],
-            "nearness_before": nearness[place - 1] if place > HEAD else 0.0,
+            "prompt": prompts[place],
             "user": (role == "user") / 4,
             "plan": (role == "plan") / 4,
-            "error": (role == "error") / 4,
-            "conclusion": (turn in conclusions) / 4,
-            "opens_message": opens_message / 4,
-            "size": math.log(len(text) + 20) / 4,
+            "conclusion": (role == CONCLUSION) / 4,
+            "summarised": any(line and line in text for line in summarised) / 4,
+            "of_the_kind": any(sign.search(text) for sign in wanted) / 4,
             "names_code": min(text.count("`"), 4) / 16,
+            "size": math.log(len(text) + 20) / 4,
+            "depth": math.log1p(min(depths[place], 12)) / 4,
             "lateness": place / last / 4,
         }
         found.append(Quote(place, passages[place], features))
     odds = [math.exp(weigh(quote.features, weights["quote"])) for quote in found]
+    total = sum(odds)
     for quote, each in zip(found, odds, strict=True):
-        quote.chance = each / sum(odds)
+        quote.chance = each / total
     return sorted(found, key=lambda quote: -quote.chance)

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     T = TypeVar("T")
 
 _PASSAGES_IN_A_ROW = 3
+_ROWS_RANKED = 28  # a search has more time than a hook, and its order should not depend on a small limit
 _BRIEFING_CANDIDATES = 20
 _LEAST_SHARE = 0.2  # of a query's weight, for a memory to be injected at all
 _INTERNAL_FIELDS = ("time", "files", "project_id", "native_id")
@@ -76,7 +77,9 @@ class Search:
             if not query.strip():
                 return [printed(part.memory) for part in self._leading(index, scopes, filters, limit, "time")[:limit]]
             found = []
-            for match in self._matches(index, Question(query, index), scopes, filters, limit)[:limit]:
+            for match in self._matches(index, Question(query, index), scopes, filters, max(limit, _ROWS_RANKED))[
+                :limit
+            ]:
                 best = quotes(match, self.weights)[:_PASSAGES_IN_A_ROW]
                 passages = [{"turn": each.turn, "role": each.role, "text": each.text.strip()} for each in best]
                 found.append({**printed(match.memory), "relevance": round(match.score, 2), "passages": passages})

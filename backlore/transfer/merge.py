@@ -63,8 +63,6 @@ def merge_export(store: Store, export: Export) -> Merged:
     redacted = sorted(export.redacted.intersection(taken))
     after_redaction(db, redacted)
     remove(db, buried(db))
-    if taken:
-        doubt_links(db)
     forks = strip_erased_events(db)
     settle_forks(db, [each for each in taken if each.startswith("s")])
     create_spaces(db, column(db, "SELECT value FROM choices WHERE name = 'space'"))

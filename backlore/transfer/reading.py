@@ -2,9 +2,10 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache, partial
 from typing import Annotated, Any, Literal, Union
 
 import msgspec
@@ -64,7 +65,9 @@ def read_export(path: str, patterns: Sequence[str]) -> Export:
     expected = _promised_rows(path, next(lines, (0, b""))[1])
     pending: dict[str, list[Row]] = defaultdict(list)
     parts = {table: [schema.empty_table()] for table, schema in schemas.items()}
-    redacted, redactors = set(), (Redactor(patterns), Redactor())
+    # Most values are names that recur on every other line.
+    redactors = [lru_cache(4096)(partial(redact_again, each)) for each in (Redactor(patterns), Redactor())]
+    redacted = set()
 
     def flush(table: str) -> None:
         parts[table].append(pa.Table.from_pylist(pending.pop(table), schemas[table]))
@@ -138,16 +141,16 @@ def _python_type(kind: pa.DataType) -> Any:
     return {"string": str, "bool": bool, "double": float, "timestamp[us]": datetime}[str(kind)]
 
 
-def _redact(row: Row, own: Redactor, built_in: Redactor) -> bool:
+def _redact(row: Row, own: Callable[[str], str], built_in: Callable[[str], str]) -> bool:
     changed = False
     for name, value in row.items():
         if name == "id" or not value:
             continue
         redact = built_in if name in STRUCTURAL else own
         if isinstance(value, str):
-            row[name] = redact_again(redact, value)
+            row[name] = redact(value)
         elif isinstance(value, list) and isinstance(value[0], str):
-            row[name] = [redact_again(redact, each) for each in value]
+            row[name] = list(map(redact, value))
         changed |= row[name] != value
     return changed
 
