@@ -7,3 +7,7 @@ class BackloreError(Exception):
 
 class StoreBusyError(BackloreError):
     """Another process kept the store for too long. Trying again may help."""
+
+
+def needs_extra(name: str) -> str:
+    return f"needs the '{name}' extra; in a clone: uv tool install '.[{name}]', or pip install '.[{name}]'"

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from backlore.cli.flows import dask_option, run_flow
-from backlore.cli.options import json_option, pass_home, since_option, space_option, threshold_option
+from backlore.cli.options import dry_run_option, json_option, pass_home, since_option, space_option, threshold_option
 from backlore.cli.output import print_record, progress_bar, say
 from backlore.errors import BackloreError
 from backlore.home import Home
@@ -19,7 +19,7 @@ from backlore.home import Home
 @since_option("Only files that changed, and commits written, from this time on.")
 @click.option("--user", metavar="NAME", help="Who ran the sessions, or a path pattern such as 'team/{}/'.")
 @click.option("--host", metavar="NAME", help="Where they ran, or a path pattern.")
-@click.option("--dry-run", is_flag=True, help="Read and score, but store nothing.")
+@dry_run_option
 @click.option("--strict", is_flag=True, help="Exit 1 when any file fails.")
 @click.option("--prefect", is_flag=True, help="Run as a Prefect flow, on PREFECT_API_URL if that is set.")
 @dask_option

@@ -15,7 +15,7 @@ from backlore.store.memories import dialogue
 from backlore.store.warehouse import Row, insert, reading, rows
 from backlore.store.writer import writing
 
-RUBRIC = """How much would remembering this help in a month, beyond the code and its commits?
+RUBRIC = """How much would remembering this help in a month, beyond the code and commits?
  0-1 nothing happened   2-3 a chore or a look-up   4-5 work its diff explains
  6-7 keep: a root cause, a reasoned decision, a trap or a standing rule
  8-10 keep: several of those, or one that was costly to learn"""

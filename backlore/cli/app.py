@@ -56,12 +56,28 @@ class _Registry(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in LIGHT_COMMANDS:
-            return _from_table(cmd_name, importlib.import_module(LIGHT_COMMANDS[cmd_name]))
+            return _summarised(_from_table(cmd_name, importlib.import_module(LIGHT_COMMANDS[cmd_name])))
         if cmd_name not in COMMANDS:
             return None
         module, name = COMMANDS[cmd_name].split(":")
-        command: click.Command = getattr(importlib.import_module(module), name)
-        return command
+        return _summarised(getattr(importlib.import_module(module), name))
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.NoSuchCommand as error:  # Click suggests only commands that it has loaded
+            raise click.NoSuchCommand(error.command_name, possibilities=self.list_commands(ctx), ctx=ctx) from None
+
+
+def _summarised(command: click.Command) -> click.Command:
+    """Have lists of commands wrap the first sentence of its help, which Click would cut short."""
+    command.short_help = command.get_short_help_str(limit=200)
+    if isinstance(command, click.Group):
+        for each in command.commands.values():
+            _summarised(each)
+    return command
 
 
 @click.group(cls=_Registry, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from backlore.errors import BackloreError
+from backlore.errors import BackloreError, needs_extra
 from backlore.home import Home
 
 
@@ -19,7 +19,7 @@ def run_flow(home: Home, flow: str, /, **parameters: Any) -> Any:
 
 def _scheduler_address(text: str) -> str:
     if not importlib.util.find_spec("prefect_dask"):
-        raise BackloreError("--dask needs the 'dask' extra: pip install '.[dask]'")
+        raise BackloreError(f"--dask {needs_extra('dask')}")
     if not text.strip().rpartition(":")[2].isdecimal():
         raise ValueError(f"'{text}' is not a scheduler's address such as tcp://127.0.0.1:8786")
     return text.strip()

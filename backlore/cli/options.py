@@ -2,6 +2,7 @@
 
 import functools
 import re
+import sys
 import time
 from collections.abc import Callable
 from datetime import datetime
@@ -9,6 +10,7 @@ from typing import Any
 
 import click
 
+from backlore.cli.output import say
 from backlore.home import Home
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "mo": 30 * 86400, "y": 365 * 86400}
@@ -60,6 +62,13 @@ def split_tags(ctx: click.Context, parameter: click.Parameter, given: tuple[str,
     return sorted({tag.strip().lower() for each in given for tag in each.split(",")} - {""})
 
 
+def announce_dry_run(ctx: click.Context, parameter: click.Parameter, dry: bool) -> bool:
+    """A preview's counts and rows look like the real thing's."""
+    if dry and sys.stderr.isatty():
+        say("Dry run: nothing will be changed.")
+    return dry
+
+
 def space_option(text: str) -> Callable[[Any], Any]:
     return click.option("--space", type=space_name, metavar="NAME", help=text)
 
@@ -73,6 +82,9 @@ def tags_option(text: str) -> Callable[[Any], Any]:
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON on a terminal too.")
+dry_run_option = click.option(
+    "--dry-run", is_flag=True, callback=announce_dry_run, help="Read and score, but store nothing."
+)
 project_option = click.option("--project", metavar="NAME", help="Only this project, by name, id or folder.")
 threshold_option = click.option(
     "--threshold",

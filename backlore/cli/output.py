@@ -2,14 +2,17 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import date
+from datetime import date, datetime
+from itertools import accumulate, zip_longest
 from typing import Any
 
 MEMORY_COLUMNS = ("id", "created_at", "importance_score", "kind", "project", "title")
-_HEADINGS = {"created_at": "date", "importance_score": "score"}
-_NEVER_CUT = ("id", "created_at", "importance_score", "kind")
+_HEADINGS = {"created_at": "date", "importance_score": "score", "memory_count": "memories"}
+_GAP = 2
+_NARROWEST_WRAPPED = 40
+_MOST_BELOW = 2
 
 
 def wants_json(as_json: bool) -> bool:
@@ -21,13 +24,15 @@ def print_json(document: Any) -> None:
 
 
 def print_rows(rows: Sequence[Mapping[str, Any]], as_json: bool, columns: Sequence[str] | None = None) -> None:
-    """`{"data": rows}`, or a table of the given columns."""
+    """`{"data": rows}`, or a table: of the given columns, else of all, under their own names."""
     if wants_json(as_json):
         print_json({"data": rows})
-    elif rows:
-        print_table(rows, columns or list(rows[0]))
-    else:
+    elif not rows:
         say("Nothing found.")
+    elif columns:
+        print_table(rows, columns)
+    else:
+        _print_grid(list(rows[0]), [list(row.values()) for row in rows])
 
 
 def print_record(record: Mapping[str, Any], as_json: bool) -> None:
@@ -35,34 +40,70 @@ def print_record(record: Mapping[str, Any], as_json: bool) -> None:
     if wants_json(as_json):
         print_json(record)
     else:
-        filled = [
-            {"": name.replace("_", " "), " ": value} for name, value in record.items() if value not in (None, [], {})
-        ]
-        print_table(filled, ("", " "))
+        _print_fields(_field(name, value) for name, value in record.items() if value not in (None, "", [], {}))
 
 
 def print_table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> None:
+    cells = [[str(row[name])[:10] if name == "created_at" else row[name] for name in columns] for row in rows]
+    _print_grid([_HEADINGS.get(name, name) for name in columns], cells)
+
+
+def _print_grid(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    """Only the last column wraps. One or two that have no room go below their row; with more, each row is a record."""
+    from rich.cells import cell_len
     from rich.console import Console
-    from rich.table import Table
     from rich.text import Text
 
-    from backlore.redaction import printable
+    console = Console()
+    lines = [[_cell(value) for value in row] for row in (headings, *rows)]
+    widths = [
+        max(cell_len(part) for cell in column for part in cell.split("\n")) for column in zip(*lines, strict=True)
+    ]
+    starts = [0, *accumulate(width + _GAP for width in widths)]
+    needed = [*widths[:-1], min(widths[-1], _NARROWEST_WRAPPED)]
+    beside = next((at for at, width in enumerate(needed) if starts[at] + width > console.width), len(widths))
+    if not beside or len(widths) - beside > _MOST_BELOW:
+        for number, line in enumerate(lines[1:]):
+            console.line(min(number, 1))
+            _print_fields(zip(lines[0], line, strict=True))
+        return
+    for number, line in enumerate(lines):
+        shown = []
+        wrapped = [Text(cell).wrap(console, console.width - starts[at]) for at, cell in enumerate(line[:beside])]
+        for parts in zip_longest(*wrapped, fillvalue=Text()):
+            padded = zip(parts, widths, strict=False)
+            shown.append("".join(part.plain + " " * (width + _GAP - part.cell_len) for part, width in padded))
+        for cell in filter(None, line[beside:]):
+            shown += [" " * _GAP + part.plain for part in Text(cell).wrap(console, console.width - _GAP)]
+        console.print(Text("\n".join(map(str.rstrip, shown))), style=None if number else "bold")
 
-    table = Table(box=None, pad_edge=False, show_header=any(name.strip() for name in columns))
-    for name in columns:
-        table.add_column(Text(printable(_HEADINGS.get(name, name))), no_wrap=name in _NEVER_CUT, overflow="fold")
-    for row in rows:
-        cells = (str(row[name])[:10] if name == "created_at" else _cell(row[name]) for name in columns)
-        table.add_row(*(Text(printable(cell)) for cell in cells))
+
+def _print_fields(fields: Iterable[tuple[str, Any]]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table.grid(Column(style="bold", overflow="fold"), Column(overflow="fold"), padding=(0, _GAP))
+    for name, value in fields:
+        table.add_row(Text(name), Text(_cell(value)))
     Console().print(table)
 
 
-def say(message: str) -> None:
-    if not message.replace("\n", "").isprintable():
-        from backlore.redaction import printable
+def _field(name: str, value: Any) -> tuple[str, Any]:
+    words = name.split("_")
+    if "bytes" in words:
+        from rich.filesize import decimal
 
-        message = printable(message)
-    print(message, file=sys.stderr)
+        return " ".join(dict.fromkeys("size" if word == "bytes" else word for word in words)), decimal(value)
+    return " ".join(words), value
+
+
+def print_text(text: str) -> None:
+    print(_harmless(text))
+
+
+def say(message: str) -> None:
+    print(_harmless(message), file=sys.stderr)
 
 
 @contextmanager
@@ -81,14 +122,25 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
 
 def _cell(value: Any) -> str:
     if isinstance(value, Mapping):
-        return ", ".join(f"{name}: {_cell(each)}" for name, each in value.items())
+        return ", ".join(f"{_cell(name)}: {_cell(each)}" for name, each in value.items())
     if isinstance(value, list):
         return ("\n" if value and isinstance(value[0], Mapping) else ", ").join(map(_cell, value))
-    return "" if value is None else str(value)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, datetime):
+        return str(_plain(value.replace(microsecond=0)))
+    return "" if value is None else _harmless(str(value)).expandtabs(4)
+
+
+def _harmless(text: str) -> str:
+    if text.replace("\n", "").isprintable():
+        return text
+    from backlore.redaction import printable
+
+    return printable(text)
 
 
 def _plain(value: Any) -> Any:
-    from datetime import datetime
     from decimal import Decimal
 
     if isinstance(value, date):

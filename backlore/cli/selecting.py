@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from backlore.cli.options import moment, project_option, since_option, space_option, split_tags
+from backlore.cli.options import announce_dry_run, moment, project_option, since_option, space_option, split_tags
 from backlore.cli.output import MEMORY_COLUMNS, print_table, say, wants_json
 
 _PREVIEWED = 30
@@ -26,14 +26,18 @@ _FILTERS = {
     "tags": click.option(
         "--tags", multiple=True, callback=_some_tags, metavar="A,B", help="Only memories with all of these tags."
     ),
-    "kind": click.option("--kind", type=click.Choice(["session", "commit", "note", "file"], case_sensitive=False)),
+    "kind": click.option(
+        "--kind", type=click.Choice(["session", "commit", "note", "file"], case_sensitive=False), help="Only this kind."
+    ),
     "user": click.option("--user", metavar="NAME", help="Only this person's."),
     "since": since_option("Only memories from this time on."),
     "before": click.option("--before", type=moment, metavar="AGE|DATE", help="Only memories from before this time."),
 }
 
 force_option = click.option("--force", "--yes", "-f", "-y", "force", is_flag=True, help="Do not ask.")
-dry_option = click.option("--dry", "--dry-run", "dry", is_flag=True, help="Show what would change; change nothing.")
+dry_option = click.option(
+    "--dry", "--dry-run", "dry", is_flag=True, callback=announce_dry_run, help="Show what would change; change nothing."
+)
 
 
 def pass_selection(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from backlore.cli.flows import run_flow
-from backlore.cli.options import json_option, pass_home, since_option, space_option, threshold_option
+from backlore.cli.options import dry_run_option, json_option, pass_home, since_option, space_option, threshold_option
 from backlore.cli.output import print_record, progress_bar
 from backlore.home import Home
 
@@ -25,7 +25,7 @@ def ingest() -> None:
 @space_option("Put these commits in this space, and keep them there.")
 @threshold_option
 @since_option("Only commits written from this time on, however many.")
-@click.option("--dry-run", is_flag=True, help="Read and score, but store nothing.")
+@dry_run_option
 @click.option("--prefect", is_flag=True, help="Run as a Prefect flow, on PREFECT_API_URL if that is set.")
 @json_option
 @pass_home

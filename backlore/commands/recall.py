@@ -5,7 +5,7 @@ import os
 import click
 
 from backlore.cli.options import json_option, pass_home, project_option, since_option, space_option, tags_option
-from backlore.cli.output import MEMORY_COLUMNS, print_rows
+from backlore.cli.output import MEMORY_COLUMNS, print_rows, say
 from backlore.home import Home
 from backlore.search.scope import Filters
 from backlore.search.service import Search
@@ -39,3 +39,5 @@ def recall(
     filters = Filters(since=since, tags=tags, file=file and search.project_path(file), below_threshold=below_threshold)
     scopes = search.scopes(space=space, project=project, widen=True)
     print_rows(search.recall(" ".join(query), scopes, filters, limit), as_json, MEMORY_COLUMNS)
+    if not os.path.exists(home.warehouse):
+        say(f"There is no store at {home.folder} yet. Fill it with: backlore backfill")

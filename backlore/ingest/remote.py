@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from backlore.errors import BackloreError
+from backlore.errors import BackloreError, needs_extra
 from backlore.ingest.discover import Source
 
 # What the file systems call a file's time in a listing.
@@ -24,7 +24,7 @@ def remote_sources(url: str, is_wanted: Callable[[str], bool]) -> list[Source]:
         filesystem, root = fsspec.url_to_fs(url)
         found = filesystem.find(root, detail=True)
     except ImportError as error:
-        raise BackloreError(f"reading {url} needs the 'remote' extra: pip install '.[remote]' ({error})") from None
+        raise BackloreError(f"reading {url} {needs_extra('remote')} ({error})") from None
     except Exception as error:  # each file system has faults of its own
         passing = re.search("Connect|Timeout", type(error).__name__)
         raise (UnreachableError if passing else BackloreError)(f"cannot list {url}: {error}") from None
