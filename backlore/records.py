@@ -7,6 +7,7 @@ import msgspec
 
 Role = Literal["user", "assistant", "plan", "tool", "usage"]
 Action = Literal["write", "edit", "read", "command", "other"]
+RECORD_BITS = 0xFFFF  # the part of an event's key that comes from its record's id and time, whatever it says
 
 
 class Event(msgspec.Struct, gc=False):
@@ -41,6 +42,7 @@ class Session(msgspec.Struct):
     is_fork: bool
     extent: list[int]  # orders copies of one session: the greatest holds the most
     events: list[Event]
+    openings: list[int]  # where the file has no id: the key of each event, which stands for all up to there
 
 
 def stable_id(prefix: str, *parts: str) -> str:

@@ -34,14 +34,20 @@ _VENDOR_TOKENS = [
 ]
 _SECRET_NAME = (
     r"(?i:(?:pass(?:word|wd|phrase)|[_-](?:pwd|pass)|secret|token|credentials?"
-    r"|(?:api|access|secret|private|auth|signing|encryption|account|master|licen[sc]e)[_ -]?key)(?:_base)?"
-    r"|パスワード|密码|密碼|비밀번호)"
+    r"|(?:api|access|secret|private|auth|signing|encryption|account|master|licen[sc]e)[_ -]?key)"
+    r"(?:_(?:base|prod|production|staging|dev|live|\d{1,2}))?|パスワード|密码|密碼|비밀번호)"
 )
+_GIVES = (
+    r"""\\?["'`]?\]?(?:\*\*)?(?:: *(?:str|string|String))?[ \t]*(?::=|=>|[:=：]| is[ :]|[は是为는]:?)(?:\*\* )?[ \t]*"""
+    r"(?:[|>][+-]?\n[ \t]+)?"
+)
+_QUOTED = r"""(?:[br]?(?:"")?"((?:[^"\n\\]|\\[^"\n]|\\"\w){4,})|\\"([^"\n\\]{4,})|[br]?'([^'\n]{4,}))"""
+_VALUE = rf"""(?:{_QUOTED}|`([^`\s]{{4,}})|([^\s"'`,;=:\\][^\s"'`,;\\]{{3,}}))"""
 # A pattern's first matching group, where it has any, is the secret; the rest of the match stays.
 _ALWAYS = [
-    r"(?is:<private>.*?(?:</private>|$))",
+    r"(?is:<private(?: \w+=[^<>]*)?>(?:<private>.*?</private>|.)*?(?:</private>|$))",
     r"(?s:-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z ]*-----|$))",
-    rf"(?:\b|\\n)({'|'.join(_VENDOR_TOKENS)})",
+    rf"(?:\b|\\[nt]|_|%[0-9A-F]{{2}})({'|'.join(_VENDOR_TOKENS)})",
     r"https://(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})",
 ]
 # These also fit ordinary code, so each value is judged.
@@ -49,12 +55,25 @@ _JUDGED = [
     r"://[^\s:/@]*:([^\s/]+)@[\w\[]",
     r"(?i:\bbearer +)([\w.~+/-]{16,}=*)",
     r"(?i:authorization[\"']?: *[\"']?(?:basic|token) +)([\w+/-]{8,}=*)",
-    rf"{_SECRET_NAME}\\?[\"']?(?:: *(?:str|string|String))?[ \t]*(?::=|=>|[:=]|：| is )[ \t]*"
-    r"""(?:\\?"([^"\n\\]{4,})|'([^'\n]{4,})|`([^`\s]{4,})|([^\s"'`,;=\\][^\s"'`,;\\]{3,}))""",
+    r"""(?m:^[ \t]*(?:export )?[A-Z_]*(?:PASSWORD|SECRET)=([^\s"'`,;]+[,;][^\s"'`=]+)$)""",
+    rf"{_SECRET_NAME}{_GIVES}{_VALUE}",
+    rf"""{_SECRET_NAME}":\s+{_QUOTED}""",
+    rf"""\b(?:name|key)"?: *["']?\w*{_SECRET_NAME}["']?[,\s]+"?value"?: *{_VALUE}""",
+    rf"<\w*{_SECRET_NAME}>([^<\s]{{4,}})</",
+    rf"\b(?:[Pp]wd|PASS)={_VALUE}",
+    r"(?:\bPASSWORD|(?i:with (?:encrypted )?password|identified by)) '([^'\n]{4,})",
     r"""--(?:password|passwd|token|secret|api-key) ["']?([^\s"'-][^\s"']{3,})""",
     r"""\bcurl\b[^\n|;]* (?:-u|--user) ["']?[^\s:]+:([^\s"']+)""",
     r"""\b(?:mysql(?:dump|admin)?\b[^\n|;]* -p|sshpass -p ?)["']?([^\s"']{4,})""",
     r"[?&](?:sig|X-Amz-Signature)=([\w%+/=-]{16,})",
+]
+# These say too little by themselves, so the value must also look generated.
+_IF_GENERATED = [
+    rf"""(?:{_SECRET_NAME}|\bpass:)(?:["'],|:| \|| set to| to)?\s+["'`]?([\w+/=!@#$%^&*-]{{8,}})""",
+    r"""(?:[A-Z]_KEY|key-data|"auth")["']? ?[:=] ?["']?(?:base64:)?([\w+/=-]{16,})""",
+    r"""(?i:(?:authorization|cookie)["']?: *["']?(?:[a-z]+ |(?:[\w.-]+=[^\s;]{0,15}; )*[\w.-]+=)?)([\w+/=%.-]{16,})""",
+    r"https?://(\w{20,})@",
+    r"""\b(?:redis-cli\b[^\n|;]* -a|docker login\b[^\n|;]* -p) ["']?([^\s"']{6,})""",
 ]
 # Colour codes, control characters other than tab and line feed, and marks that reverse the text's direction.
 _CONTROLS = re2.compile(rb"\x1b\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x{9f}\x{202a}-\x{202e}\x{2066}-\x{2069}]")
@@ -64,12 +83,14 @@ _PLACEHOLDER = re2.compile(
     rb"await|write|read|inherit|include|omit|same-origin)[)\]}>.|?]*$))"
 )
 _CODE = re2.compile(
-    rb"^[&*!]?[A-Za-z_][\w]*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*[(\[<]|^[&*]?[A-Za-z_]+(?:\??\.[A-Za-z_]\w*)+\W*$"
+    rb"^[&*!]?[A-Za-z_][\w]*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*[(\[<]|^[&*]?[A-Za-z_]+\d?(?:\??\.[A-Za-z_]\w*)+\W*$"
 )
 _WORDS = re2.compile(rb"^(?:[&*]?[A-Za-z_./-]+|[^\x00-\x7f].*)[)\]}>.:!?*]*$")
 _NAMES_A_SECRET = re2.compile(rb"(?i)pass|pwd|secret|token|key|cred")
 _STATES_A_VALUE = re2.compile(rb"^[A-Z_ -]+=$|^(?i:[_-]?(?:pass\w*|pwd|secret)(?:=|: *))$|^--")
 _VARIABLE = re2.compile(rb"^[&*]?(?:[A-Za-z]+_|[a-z]+(?:[A-Z][a-z]+)*[A-Z]|(?:pass\w{0,6}|pwd|secret|token|key)\W*$)")
+_DIGIT_AMID_LETTERS = re2.compile(rb"[A-Za-z][0-9]+[A-Za-z]")
+_HASH_OR_UUID = re2.compile(rb"^(?:[0-9a-f]{7,12}|[0-9a-f]{40}|[0-9a-f]{8}(?:-[0-9a-f]+){4})$")
 _PROSE_FOLLOWS = re2.compile(rb"^ [A-Za-z]")
 
 
@@ -103,6 +124,7 @@ def _compile(own_patterns: tuple[str, ...]) -> tuple[Any, list[tuple[Any, Any]]]
     rules = [
         *((pattern, _hide_secret) for pattern in _ALWAYS),
         *((pattern, _hide_unless_code) for pattern in _JUDGED),
+        *((pattern, _hide_if_generated) for pattern in _IF_GENERATED),
         *((pattern, _hide_match) for pattern in own_patterns),
     ]
     any_of = re2.Set.SearchSet(options)
@@ -135,6 +157,13 @@ def _hide_unless_code(match: Any) -> bytes:
     return bytes(match.group()) if _is_harmless(lead, value, after) else _hide_secret(match)
 
 
+def _hide_if_generated(match: Any) -> bytes:
+    value = match.group(1)
+    is_reference = _HASH_OR_UUID.search(value) and match.string[match.start(1) - 1] in b" `"
+    is_generated = len(_DIGIT_AMID_LETTERS.findall(value)) >= 2 and not is_reference
+    return _hide_secret(match) if is_generated else bytes(match.group())
+
+
 def _is_harmless(lead: bytes, value: bytes, after: bytes) -> bool:
     """Whether what follows a secret's name is a placeholder, a variable, a count or a sentence."""
     if _PLACEHOLDER.search(value):
@@ -142,7 +171,7 @@ def _is_harmless(lead: bytes, value: bytes, after: bytes) -> bool:
     if not _NAMES_A_SECRET.search(lead) and lead.isascii():
         return False
     if lead.endswith((b'"', b"'")):
-        return b" " in value and b"pass" not in lead.lower()
+        return b" " in value and b"pass" not in lead.lower() and not _DIGIT_AMID_LETTERS.search(value)
     if _CODE.search(value) or (value.rstrip(b".)").isdigit() and b"token" in lead.lower() and len(value) < 10):
         return True
     if not _WORDS.search(value):

@@ -94,7 +94,8 @@ def matches(patterns: list[str], *places: str | None) -> bool:
 
     from backlore.projects.repository import normalise_remote
 
-    candidates = [each.lower() for place in places if place for each in ancestors(place.replace("\\", "/"))]
+    real = [os.path.realpath(place) for place in places if place and os.path.isabs(place) and "\0" not in place]
+    candidates = [each.lower() for place in {*places, *real} if place for each in ancestors(place.replace("\\", "/"))]
     for pattern in patterns:
         written = os.path.expanduser(pattern).replace("\\", "/").rstrip("/")
         spellings = {written, os.path.realpath(written) if os.path.isabs(written) else normalise_remote(written)}

@@ -215,12 +215,18 @@ def test_what_is_no_session_says_why(tmp_path, content, reason):
         read(path)
 
 
-def test_a_plain_log_keeps_its_id_as_it_grows_and_may_be_one_document(tmp_path):
+def test_a_null_token_count_or_an_epoch_time_costs_no_reply(tmp_path):
+    pi = {"type": "message", "message": {"role": "assistant", "content": "Yes.", "usage": {"input": None}}}
+    gemini = {"id": "a", "type": "gemini", "content": "Yes.", "tokens": {"input": None}}
+    for record in (pi, gemini):
+        event = read(write_lines(tmp_path / "a.jsonl", [record | {"timestamp": 1790000000}])).events[0]
+        assert (event.text, event.at) == ("Yes.", 1790000000000)
+
+
+def test_a_plain_log_may_be_one_document(tmp_path):
     messages = [{"role": ("user", "assistant")[place % 2], "content": text} for place, text in enumerate(VALUABLE)]
     (document := tmp_path / "c.json").write_text(json.dumps({"messages": messages}, indent=2))
-    paths = [write_lines(tmp_path / "a.jsonl", messages[:2]), write_lines(tmp_path / "b.jsonl", messages), document]
-    assert len({read(path).session_id for path in paths}) == 1
-    assert read(document).events == read(paths[1]).events
+    assert read(document).events == read(write_lines(tmp_path / "b.jsonl", messages)).events
 
 
 JSON_VALUES = st.recursive(

@@ -205,3 +205,16 @@ def test_a_model2vec_folder_can_replace_the_table(machine):
     machine.configure(f"embedding_model = '{model}'")
     machine.run("backfill")
     assert [row["summary"] for row in machine.data("recall", "lorry")] == ["apples"]
+
+
+def test_a_store_of_one_memory_answers_a_pipe_that_stays_open_and_a_small_budget(machine):
+    turns = [
+        "用户登录后随机被登出，请查找原因",
+        "根本原因是时钟偏差。Then install the dependencies and restart the server.",
+    ]
+    machine.run("backfill", machine.transcript("a", turns, cwd=machine.work), "--threshold", 0)
+    for prompt, is_answered in (("为什么用户会被登出？", True), ("请查找原因", False), ("restart the server", False)):
+        with machine.start("inject-context-hook", stdin=subprocess.PIPE) as hook:
+            print(json.dumps({"prompt": prompt}), file=hook.stdin, flush=True)
+            assert bool(hook.stdout.read()) == is_answered
+    assert "偏差" in machine.run("inject-context", "时钟偏差", "--max-tokens", 120).stdout

@@ -55,11 +55,14 @@ def within(seconds: float, work: Callable[[], Any]) -> Any:
 
 
 def read_payload() -> dict[str, Any]:
-    """The client's JSON on stdin."""
-    try:
-        payload = json.loads(sys.stdin.buffer.read(MAX_PAYLOAD_BYTES).decode("utf-8-sig", "replace"))
-    except ValueError:
-        payload = None
-    if not isinstance(payload, dict):
-        raise BackloreError("stdin is not a JSON object")
-    return payload
+    """The client's JSON on stdin, as soon as it is whole: the client may never close the pipe."""
+    data = bytearray()
+    while len(data) < MAX_PAYLOAD_BYTES and (chunk := os.read(0, 1 << 20)):
+        data += chunk
+        if chunk.rstrip().endswith(b"}"):
+            try:
+                payload: dict[str, Any] = json.loads(data.decode("utf-8-sig", "replace"))
+            except ValueError:
+                continue
+            return payload
+    raise BackloreError("stdin is not a JSON object")

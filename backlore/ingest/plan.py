@@ -4,8 +4,8 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from glob import escape, glob
 
 from backlore.ingest.discover import Source, source_at
 from backlore.store.folders import Folders
@@ -52,9 +52,14 @@ def plan(db: Connection, folders: Folders, units: Sequence[Unit]) -> Plan:
 
 def with_siblings(sources: Sequence[Source]) -> list[Source]:
     """Add the other files of each reverted Codex thread: one part alone is not the session."""
-    threads = {thread[1] for source in sources if (thread := _CODEX_THREAD.fullmatch(source.path)) and thread[2]}
-    siblings = {path for thread in threads for path in glob(escape(thread) + "*") if _CODEX_THREAD.fullmatch(path)}
-    return sorted([*sources, *map(source_at, siblings - {source.path for source in sources})])
+    given = {source.path for source in sources}
+    threads = {thread[1] for path in given if (thread := _CODEX_THREAD.fullmatch(path))}
+    others: set[str] = set()
+    for folder in set(map(os.path.dirname, threads)):
+        with suppress(OSError):
+            others.update(os.path.join(folder, name) for name in os.listdir(folder))
+    siblings = (path for path in others - given if (thread := _CODEX_THREAD.fullmatch(path)) and thread[1] in threads)
+    return sorted([*sources, *map(source_at, siblings)])
 
 
 def group(sources: Sequence[Source]) -> list[Unit]:

@@ -16,8 +16,11 @@ def erase(db: Connection, ids: Sequence[str]) -> list[str]:
     db.execute(f"DELETE FROM tombstones WHERE id IN {among(ids)}")
     db.execute(
         f"""INSERT INTO tombstones SELECT id, coalesce(keys, []), utc_now(), NULL FROM documents
-        LEFT JOIN (SELECT id, list(key ORDER BY key) AS keys FROM own_events WHERE id IN {among(ids)} GROUP BY id)
-        USING (id) WHERE id IN {among(ids)}"""
+        LEFT JOIN (
+            SELECT id, list(key ORDER BY key) AS keys FROM own_events WHERE id IN {among(ids)}
+            -- What an unrelated session happens to say too is that session's own.
+            AND key NOT IN (SELECT key FROM own_events WHERE id NOT IN {among(ids)}) GROUP BY id
+        ) USING (id) WHERE id IN {among(ids)}"""
     )
     remove(db, buried(db))
     return strip_erased_events(db)

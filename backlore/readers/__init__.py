@@ -41,7 +41,8 @@ def read_session(paths: Sequence[str], redact: Redactor, tally: Tally) -> Sessio
 
 
 def _lines(paths: Sequence[str], tally: Tally) -> Iterator[bytes]:
-    for path in paths:
+    # For a moment, or for good in a backup, a compressed file stands beside the plain one that it replaces.
+    for path in (path for path in paths if f"{path}.zst" not in paths):
         with open_bytes(path) as file:
             yield from split_lines(file, tally)
 

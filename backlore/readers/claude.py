@@ -119,7 +119,7 @@ class _Reader:
             return
         draft.node = record.uuid
         draft.time = record.timestamp or draft.time
-        draft.stamp = f"{record.timestamp}{record.cwd}" if record.timestamp else ""
+        draft.stamp = f"{record.uuid}{record.timestamp}{record.cwd}" if record.timestamp else ""
         if kind in ("user", "assistant"):
             # An older resume copies records under their first session's id, so the last id is the file's own.
             draft.native_id = record.session_id or draft.native_id
@@ -208,7 +208,7 @@ class _Reader:
                 draft.call(block.id, block.name, arguments.shell_command(), arguments.file())
         if usage := message.usage:
             fresh, output, read, written = msgspec.structs.astuple(usage)
-            reply_id = f"{message.id or draft.stamp}{draft.cwd}"
+            reply_id = message.id or draft.stamp or str(len(draft.entries))
             draft.usage(reply_id, message.model, (fresh or 0, output or 0, read or 0, written or 0))
 
 

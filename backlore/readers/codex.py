@@ -68,7 +68,7 @@ class _Payload(msgspec.Struct, gc=False):
 class _Record(_Payload, gc=False):
     """The oldest files have no envelope, so a record may be its own payload."""
 
-    timestamp: str | None = None
+    timestamp: str | float | None = None
     ordinal: int | None = None
     record_type: str | None = None
     payload: _Payload | None = None
@@ -159,6 +159,8 @@ class _Reader:
                 draft.remotes.add(remote)
         elif continues_thread and isinstance(end := base.get("end_ordinal_exclusive"), int):
             self.discarded.update(position for position, ordinal in self.ordinals.items() if ordinal >= end)
+        elif header.id != draft.native_id:  # an older fork copies its parent's header too
+            draft.is_fork = True
 
     def _start_turn(self, turn: str | None) -> None:
         if turn and turn != self.turn:

@@ -2,18 +2,18 @@
 
 from datetime import UTC, datetime
 from typing import Any
+from zlib import crc32
 
 from backlore import prose
 from backlore.projects.resolve import HASHED
 from backlore.readers import tools
-from backlore.records import Event, Role, Session, fingerprint, stable_id
+from backlore.records import RECORD_BITS, Event, Role, Session, fingerprint, stable_id
 from backlore.redaction import Redactor
 
 MAX_MESSAGE_CHARACTERS = 100_000
 MAX_COMMAND_CHARACTERS = 240
 _MAX_FIELD_CHARACTERS = 1000
 _MAX_TOKENS = 2**31 - 1
-_IDENTIFYING_CHARACTERS = 80
 
 
 class NotASessionError(Exception):
@@ -63,7 +63,7 @@ class Draft:
         action = tools.action_of(tool)
         event = Event("tool", command if action == "command" else "", tool=tool, action=action, file=file)
         self._calls[call_id] = event
-        return self._add(event, f"{self.stamp}{call_id}{file}")
+        return self._add(event, self.stamp and f"{self.stamp}{call_id}{file}")
 
     def answered_call(self, call_id: str | None) -> Event | None:
         return self._calls.pop(call_id, None)
@@ -79,7 +79,7 @@ class Draft:
     def usage(self, reply_id: str, model: str | None, tokens: tuple[int, int, int, int]) -> None:
         """Input, output, cache-read and cache-write tokens. The last report for a reply stands."""
         if (event := self._usage.get(reply_id)) is None:
-            event = self._usage[reply_id] = self._add(Event("usage", model=model), reply_id)
+            event = self._usage[reply_id] = self._add(Event("usage", model=model), self.stamp and self.stamp + reply_id)
         if min(tokens) < 0 or max(tokens) > _MAX_TOKENS:
             tokens = (0, 0, 0, 0)
         event.input_tokens, event.output_tokens, event.cache_read_tokens, event.cache_write_tokens = tokens
@@ -96,13 +96,15 @@ class Draft:
         def field(text: str | None, limit: int = _MAX_FIELD_CHARACTERS) -> str | None:
             return redact(text)[:limit] if text else None
 
-        native_id = field(self.native_id) or self._id_from_first_messages()
+        native_id = field(self.native_id)
+        last_key = fingerprint(f"{self.client}{self.cwd}".encode(errors="replace"))
         events, seen, names = [], set(), dict[str | None, str | None]()
         previous_time = at = None
         for position, (event, time, stamp, _) in enumerate(self.entries):
             # The key is taken before redaction, so that new patterns do not part a session from its copies.
-            identity = f"{stamp or (native_id, position)}\0{event.role}\0{event.text}"
-            event.key = fingerprint(identity.encode(errors="replace"))
+            record = f"{(stamp or (native_id, position)) if native_id else (last_key, time)}".encode(errors="replace")
+            content = fingerprint(record + f"\0{event.role}\0{event.text}".encode(errors="replace"))
+            event.key = last_key = content & ~RECORD_BITS | crc32(record) & RECORD_BITS
             # Clients repeat a plan whole: when it is proposed again, and when it is handed over.
             if (mark := event.text if event.role == "plan" else event.key) in seen:
                 continue
@@ -119,6 +121,8 @@ class Draft:
             event.tool, event.file, event.model = names[event.tool], names[event.file], names[event.model]
             event.error = field(event.error, MAX_COMMAND_CHARACTERS)
             events.append(event)
+        openings = [] if native_id else [event.key for event in events]
+        native_id = native_id or str(last_key)
         last_time = max((event.at or 0 for event in events), default=0)
         cwd = field(self.cwd and (self.cwd.rstrip("/") or "/"))
         return Session(
@@ -133,21 +137,12 @@ class Draft:
             is_fork=self.is_fork,
             extent=[int(not self.lacks_start), max(last_time, milliseconds(self.time) or 0), record_count],
             events=events,
+            openings=openings,
         )
 
     def _add(self, event: Event, stamp: str) -> Event:
         self.entries.append((event, self.time, stamp, self.node))
         return event
-
-    def _id_from_first_messages(self) -> str:
-        """The first exchange, and more while it is only a greeting that other files may open with too."""
-        opening: list[str] = []
-        for event, time, _, _ in self.entries:
-            if len(opening) >= 2 and sum(map(len, opening)) >= _IDENTIFYING_CHARACTERS:
-                break
-            if event.text:
-                opening.append(f"{time or ''}{event.text}")
-        return stable_id("", *opening)
 
 
 def milliseconds(time: Any) -> int | None:

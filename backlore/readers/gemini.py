@@ -27,11 +27,11 @@ class _Call(msgspec.Struct, gc=False):
 
 
 class _Tokens(msgspec.Struct, gc=False):
-    input: int = 0
-    output: int = 0
-    cached: int = 0
-    thoughts: int = 0
-    tool: int = 0
+    input: int | None = 0
+    output: int | None = 0
+    cached: int | None = 0
+    thoughts: int | None = 0
+    tool: int | None = 0
 
 
 class _Part(msgspec.Struct, gc=False):
@@ -49,7 +49,7 @@ class _Record(msgspec.Struct, rename="camel"):
     messages: "list[_Record] | None" = None
     id: str | None = None
     type: str | None = None
-    timestamp: str | None = None
+    timestamp: str | float | None = None
     content: str | list[_Part | str] | _Part | None = None
     model: str | None = None
     tokens: _Tokens | None = None
@@ -155,7 +155,8 @@ def _reply(draft: Draft, message: _Record, text: str) -> None:
                 event, output.removeprefix("Output: "), int(failure[1]) if failure else int(call.status == "error")
             )
     if tokens := message.tokens:
-        counts = (max(tokens.input - tokens.cached, 0) + tokens.tool, tokens.output + tokens.thoughts, tokens.cached, 0)
+        given, written, cached, thoughts, tool = (count or 0 for count in msgspec.structs.astuple(tokens))
+        counts = (max(given - cached, 0) + tool, written + thoughts, cached, 0)
         draft.usage(draft.stamp or f"{draft.native_id}{message.id}", message.model, counts)
 
 

@@ -15,10 +15,10 @@ _BOOKKEEPING = frozenset({
 
 
 class _Usage(msgspec.Struct, gc=False, rename="camel"):
-    input: int = 0
-    output: int = 0
-    cache_read: int = 0
-    cache_write: int = 0
+    input: int | None = 0
+    output: int | None = 0
+    cache_read: int | None = 0
+    cache_write: int | None = 0
 
 
 class _Block(msgspec.Struct, gc=False):
@@ -46,7 +46,7 @@ class _Entry(msgspec.Struct, gc=False, rename="camel"):
     type: str = ""
     id: str | None = None
     parent_id: str | None = None
-    timestamp: str | None = None
+    timestamp: str | float | None = None
     cwd: str | None = None
     parent_session: str | None = None
     branched_from: str | None = None
@@ -64,7 +64,7 @@ def read(lines: Iterator[bytes], tally: Tally, path: str) -> Draft:
     model = None
     for entry in records(lines, _ENTRY, tally):
         # The id is left out of the stamp: migrating a version 1 file adds ids to old entries.
-        draft.time, draft.stamp, draft.node = entry.timestamp or draft.time, entry.timestamp or "", entry.id
+        draft.time, draft.stamp, draft.node = entry.timestamp or draft.time, str(entry.timestamp or ""), entry.id
         if entry.type == "session":
             draft.native_id, draft.cwd = draft.native_id or entry.id, draft.cwd or entry.cwd
             draft.is_fork = bool(entry.parent_session or entry.branched_from)
@@ -79,7 +79,9 @@ def read(lines: Iterator[bytes], tally: Tally, path: str) -> Draft:
         elif entry.type not in _BOOKKEEPING:
             tally.unknown(entry.type)
         usage = message.usage if message else entry.usage
-        if usage and any(counts := (usage.input, usage.output, usage.cache_read, usage.cache_write)):
+        if usage and any(
+            counts := (usage.input or 0, usage.output or 0, usage.cache_read or 0, usage.cache_write or 0)
+        ):
             draft.usage(f"{entry.id}{entry.timestamp}", model, counts)
     draft.discard(abandoned(parents, set(parents)))
     return draft

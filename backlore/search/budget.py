@@ -4,13 +4,16 @@ import math
 import re
 
 # No common tokenizer does much worse than a token for each of these.
-_TOKEN = re.compile(r"[A-Z]?[a-z]{1,7}|[A-Z]{1,2}|[0-9]|[^ ]")
+_TOKEN = re.compile(r"[A-Z]?[a-z]{1,7}|[A-Z]{1,2}|[^ ]|(?<=[0-9,]) (?=[0-9])")
+# Symbols and rare scripts fall back to a token a byte, and random text to about one a character.
+_COSTLY = re.compile(r"[^\x00-\u2500\w]|[A-Za-z0-9+]{32,}")
 _CHARACTERS_A_TOKEN = 3.5
 
 
 def count_tokens(text: str) -> int:
     extra_bytes = len(text.encode(errors="replace")) - len(text)
-    return math.ceil(max(len(_TOKEN.findall(text)) + extra_bytes / 2, len(text) / _CHARACTERS_A_TOKEN))
+    dearer = sum([max(len(run) / 4, 1.5) for run in _COSTLY.findall(text)])
+    return math.ceil(max(len(_TOKEN.findall(text)) + extra_bytes / 2 + dearer, len(text) / _CHARACTERS_A_TOKEN))
 
 
 class Budget:

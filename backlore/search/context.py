@@ -29,7 +29,7 @@ _RELATIONS = {
 }  # fmt: skip
 _MOST_LINKS = 2
 _LEAST_CHANCE = 0.003
-_SHORTEST_QUOTE = 30
+_SHORTEST_QUOTE_BYTES = 32
 _LESSONS = ("Rule", "Correction", "Decision", "Trap", "Root cause", "Failed approach", "Finding")
 _BRIEFING_CHARACTERS = 600
 _ALREADY_TOLD = 0.7
@@ -72,9 +72,10 @@ class Context:
         heading = [] if section in self._sections else _heading(lead)
         frame = [] if self._sections else [OPENING, CLOSING]
         while not self._budget.spend(*frame, *heading, label + text):
-            if self._sections or len(text) <= _SHORTEST_QUOTE:
+            if self._sections or len(text.encode()) <= _SHORTEST_QUOTE_BYTES:
                 return
-            text, heading = text[: len(text) * 3 // 4] + "…", heading[:2]
+            text = text[: len(text) * 3 // 4] + "…"
+            heading = _heading(lead, len(text) // 3)[:2]
         self._said.add(text)
         self._sections.setdefault(section, (heading, {}))[1][(memory is not lead and memory["id"]) or "", place] = (
             label,
@@ -151,9 +152,10 @@ def as_data(text: str) -> str:
     return _FRAME_TAG.sub("‹", text) if "<" in text else text
 
 
-def _heading(memory: dict[str, Any]) -> list[str]:
+def _heading(memory: dict[str, Any], title_length: int = 100) -> list[str]:
     source = " ".join(filter(None, (memory["client"], memory["kind"], memory["project"] and f"in {memory['project']}")))
-    lines = ["", as_data(f"## {memory['created_at'][:10]} {memory['title'][:100]} ({source}, id {memory['id']})")]
+    title = memory["title"][: min(title_length, 100)]
+    lines = ["", as_data(f"## {memory['created_at'][:10]} {title} ({source}, id {memory['id']})")]
     for relation, name in _RELATIONS.items():
         links = [link for link in memory["links"] if link["relation"] == relation]
         named = [link["label"][:50] if relation in ("made", "reverted_by") else link["id"] for link in links]

@@ -26,13 +26,13 @@ lint linter format test check build ci error warning issue bug problem typo conf
 open create make add update change edit remove delete clean tidy cleanup implement apply write save show see tell
 explain summary summarize summarise description message plan step task todo file code readme doc up down out off over
 through more less short shorter long longer simpler better bit little latest current new remaining left far today help
-use get take give
+use get take give find root cause reason happen watch install dependency restart server pass decide
 """
 _STEERING_IN_CJK = """
 ありがとうございます お願いします おねがい ください ありがとう こんにちは 続けて 進めて もう一度 コミット
-プッシュ マージ テスト 修正 確認 実行 了解 はい いいえ して 감사합니다 안녕하세요 해주세요 고마워
-좋아요 해줘 커밋 푸시 머지 테스트 계속 진행 수정 확인 다시 실행 하고 좋아 谢谢 你好 好的 可以 继续
-提交 推送 合并 修复 测试 运行 代码 一下 帮我 再试 一次
+プッシュ マージ テスト 修正 確認 実行 了解 はい いいえ 原因 調べて して 감사합니다 안녕하세요 해주세요 고마워
+좋아요 해줘 커밋 푸시 머지 테스트 계속 진행 수정 확인 다시 실행 원인 찾아줘 하고 좋아 谢谢 你好 好的 可以 继续
+提交 推送 合并 修复 测试 运行 代码 一下 帮我 再试 一次 查找 我们 决定
 """
 
 

@@ -21,6 +21,8 @@ _MOST_TYPOS = 2
 _SHORT_SHARE = 0.05
 # In a small store a word's rarity is mostly guessed from its vector, which is short for common words.
 _GUESSED_SESSIONS = 40
+# Stop words where no spaces part them: cut into pairs with their neighbours, they would outweigh the subject.
+_ASKING_IN_CJK = "为什么 為什麼 什么 什麼 怎么 怎麼 如何 どうして どのように ですか ますか ましたか なぜ 어떻게 나요"
 
 
 class Word:
@@ -41,6 +43,8 @@ class Question:
         if len(text) > MAX_QUERY_CHARACTERS:  # a request is at one end of what was pasted
             text = f"{text[: MAX_QUERY_CHARACTERS // 2]} {text[-MAX_QUERY_CHARACTERS // 2 :]}"
         self.text = text.lower()
+        for asking in () if text.isascii() else _ASKING_IN_CJK.split():
+            text = text.replace(asking, " ")
         found = words(text)
         distinct = list({stem: Word(word, stem) for word, stem in zip(found, stems(found), strict=True)}.values())
         counts = {word.stem: self._count(word.stem) for word in distinct}

@@ -77,9 +77,10 @@ class Folders:
     def _observe(self, folders: set[str]) -> None:
         # Most folders are worktrees that have gone, and share the nearest folder that still stands.
         exists, settings_at, repository_at = cache(os.path.isdir), cache(ProjectSettings), cache(find_repository)
+        real = cache(os.path.realpath)
         for folder in filter(os.path.isabs, folders):
             row, standing = self._rows[folder], next(filter(exists, ancestors(folder)), folder)
-            own, repository = settings_at(standing), repository_at(standing)
+            own, repository = settings_at(standing), repository_at(standing) or repository_at(real(standing))
             if standing == folder:
                 self._standing.add(folder)
                 # A worktree may lack the main checkout's untracked settings file.

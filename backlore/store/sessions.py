@@ -1,8 +1,11 @@
 """Commits analysed sessions, so that any order of arrival gives the same rows."""
 
+import os
 from typing import Any
 
+from backlore.records import RECORD_BITS
 from backlore.store.batch import Batch, save_rows
+from backlore.store.unnamed import named
 from backlore.store.warehouse import Connection, Row, among, column, insert, rows, staged
 from backlore.store.writer import Store
 
@@ -10,6 +13,25 @@ _DOCUMENT = ("id", "kind", "folder", "created_at", "user", "host", "digest")
 _DETAILS = (
     "id", "client", "native_id", "cwd", "branch", "client_title", "transcript_path", "ended_at", "is_fork", "extent",
 )  # fmt: skip
+# Tools that write transcripts from a template reuse ids and times, so sharing an event does not prove a fork. One that
+# does not say so must part ways for good, where a template's sibling differs in one record or agrees again later.
+# Claude Code never says so, and alone copies a whole session under a new id.
+_INHERIT = f"""INSERT INTO inherited
+WITH details AS (FROM session_details JOIN documents USING (id)), claims AS (
+    SELECT id, key, first(id) OVER (PARTITION BY key ORDER BY is_fork, created_at, ended_at, id) AS owner
+    FROM (SELECT key, unnest(holders) AS id FROM shared) JOIN details USING (id) QUALIFY id != owner
+), pairs AS (
+    SELECT DISTINCT c.id, owner, a.is_fork FROM claims c JOIN details a USING (id) JOIN details b ON b.id = owner
+    WHERE a.is_fork OR a.client = 'claude-code'
+        OR (a.client != 'plain' AND a.folder IS NOT DISTINCT FROM b.folder AND a.digest != b.digest)
+), at_odds AS (
+    SELECT p.id, owner FROM pairs p JOIN events a USING (id)
+    JOIN events b ON b.id = owner AND b.turn = a.turn AND b.role = a.role
+    WHERE NOT is_fork AND a.role IN ('user', 'assistant') AND xor(a.key, b.key) & {RECORD_BITS} = 0
+    GROUP BY p.id, owner
+    HAVING count_if(a.key != b.key) = 1 OR min(a.turn) FILTER (a.key != b.key) < max(a.turn) FILTER (a.key = b.key)
+)
+SELECT id, key, owner, false FROM claims SEMI JOIN pairs USING (id, owner) ANTI JOIN at_odds USING (id, owner)"""
 
 
 def commit_sessions(store: Store, batch: Batch) -> list[str]:
@@ -18,6 +40,7 @@ def commit_sessions(store: Store, batch: Batch) -> list[str]:
     Sets the `status` of each of `batch.files` that was refused.
     """
     db = store.db
+    batch = named(db, batch)
     for session in batch.sessions:
         store.folders.add(session["folder"], session["remotes"])
     ids = [session["id"] for session in batch.sessions]
@@ -78,15 +101,8 @@ def settle_forks(db: Connection, ids: list[str]) -> None:
         HAVING count(*) > 1 OR key IN (SELECT key FROM inherited)"""
     )
     db.execute(f"DELETE FROM inherited WHERE key IN (SELECT key FROM shared) OR id IN {among(ids)}")
-    db.execute(
-        """INSERT INTO inherited
-        WITH ranked AS (
-            SELECT id, key, first(id) OVER (PARTITION BY key ORDER BY is_fork, created_at, ended_at, id) AS owner
-            FROM (SELECT key, unnest(holders) AS id FROM shared)
-            JOIN session_details USING (id) JOIN documents USING (id)
-        )
-        SELECT id, key, owner, false FROM ranked WHERE id != owner"""
-    )
+    if column(db, "SELECT 1 FROM shared LIMIT 1"):
+        db.execute(_INHERIT)
     db.execute(
         """UPDATE inherited SET is_copy = NOT is_copy
         WHERE is_copy = (id IN (
@@ -105,7 +121,9 @@ def _replaces(session: Row, old: Row | None) -> bool:
         return True
     if precedence(session) == precedence(old):
         return bool(session["digest"] != old["digest"] or session["attributed"])
-    return precedence(session) < precedence(old)
+    path = old["transcript_path"]
+    has_moved = session["extent"] == old["extent"] and "://" not in path and not os.path.exists(path)
+    return has_moved or precedence(session) < precedence(old)
 
 
 def _holding_erased_text(db: Connection, batch: Batch) -> set[str]:
