@@ -5,15 +5,22 @@ import re
 
 # No common tokenizer does much worse than a token for each of these.
 _TOKEN = re.compile(r"[A-Z]?[a-z]{1,7}|[A-Z]{1,2}|[^ ]|(?<=[0-9,]) (?=[0-9])")
-# Symbols and rare scripts fall back to a token a byte, and random text to about one a character.
-_COSTLY = re.compile(r"[^\x00-\u2500\w]|[A-Za-z0-9+]{32,}")
+_LONGEST_WORD = 32
 _CHARACTERS_A_TOKEN = 3.5
 
 
 def count_tokens(text: str) -> int:
-    extra_bytes = len(text.encode(errors="replace")) - len(text)
-    dearer = sum([max(len(run) / 4, 1.5) for run in _COSTLY.findall(text)])
-    return math.ceil(max(len(_TOKEN.findall(text)) + extra_bytes / 2 + dearer, len(text) / _CHARACTERS_A_TOKEN))
+    count: float = len(_TOKEN.findall(text))
+    # Random text costs nearly a token a character, and a symbol or an emoji one a byte.
+    count += sum([len(word) / 4 for word in text.split() if len(word) > _LONGEST_WORD and _is_random(word)])
+    if not text.isascii():
+        count += (len(text.encode(errors="replace")) - len(text)) / 2
+        count += 1.5 * sum([not each.isalnum() for each in text if each > "\u2500"])
+    return math.ceil(max(count, len(text) / _CHARACTERS_A_TOKEN))
+
+
+def _is_random(word: str) -> bool:
+    return word.isascii() and not word.islower() and word.strip("=`\"',.").replace("+", "").replace("/", "").isalnum()
 
 
 class Budget:
