@@ -28,6 +28,7 @@ _RELATIONS = {
     "implements": "Planned in",
 }  # fmt: skip
 _MOST_LINKS = 2
+_FEWEST_TOKENS = 25  # with less left, no quote is worth trying
 _LEAST_CHANCE = 0.003
 _SHORTEST_QUOTE_BYTES = 32
 _LESSONS = ("Rule", "Correction", "Decision", "Trap", "Root cause", "Failed approach", "Finding")
@@ -77,10 +78,8 @@ class Context:
             text = text[: len(text) * 3 // 4] + "…"
             heading = _heading(lead, len(text) // 3)[:2]
         self._said.add(text)
-        self._sections.setdefault(section, (heading, {}))[1][(memory is not lead and memory["id"]) or "", place] = (
-            label,
-            text,
-        )
+        _, said = self._sections.setdefault(section, (heading, {}))
+        said["" if memory is lead else memory["id"], place] = label, text
         self._memories.update({(section, each["id"]): each for each in (lead, memory)})
 
 
@@ -91,7 +90,7 @@ def answer(groups: list[list[Match]], weights: Weights, budget: Budget) -> Conte
     for section, group in enumerate(groups):
         for match in group:
             likelihood = math.exp(match.score - best)
-            for position, quote in enumerate(quotes(match, weights)):
+            for position, quote in enumerate(quotes(match, weights, 15 + int(25 * likelihood))):
                 # Each memory's best quote goes ahead of all the rest, the best memory's first.
                 first = position == 0 and likelihood > 0.1
                 worth = likelihood if first else likelihood * quote.chance / (len(quote.text) + 25)
@@ -99,6 +98,8 @@ def answer(groups: list[list[Match]], weights: Weights, budget: Budget) -> Conte
                     offers.append((first, worth, section, match.memory, quote))
     context = Context(budget)
     for _, _, section, memory, quote in sorted(offers, key=lambda offer: offer[:2], reverse=True):
+        if budget.tokens < _FEWEST_TOKENS:
+            break
         lead = groups[section][0].memory
         source = "" if memory is lead else f"{memory['id']} of {memory['created_at'][:10]}, "
         where = f"{source}{quote.role}, turn {quote.turn}: " if quote.turn else source

@@ -13,7 +13,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from backlore.search.rank import Weights
 
-_WEIGHED = 40
 # How a question asks for a kind of answer, and how a passage shows one of that kind.
 _KINDS = (
     (("file", "where"), r"\w\.[a-z]{1,4}\b"),
@@ -30,8 +29,8 @@ class Quote:
         self.chance = 0.0  # of being the answer, if this memory has it
 
 
-def quotes(match: Match, weights: Weights) -> list[Quote]:
-    """Likeliest first."""
+def quotes(match: Match, weights: Weights, weighed: int = 40) -> list[Quote]:
+    """Of the `weighed` passages that match best, the likeliest first."""
     passages, shares, windows, nearness = match.part.passages(), match.shares, match.windows, match.nearness
     last, best_share = len(passages) - 1, max(shares[HEAD:], default=0) or 1
     wanted = [re.compile(sign) for cues, sign in _KINDS if any(cue in match.question.text for cue in cues)]
@@ -44,7 +43,7 @@ def quotes(match: Match, weights: Weights) -> list[Quote]:
         prompts.append(max(shares[place - 1], prompts[-1] / 2) if role == "user" else prompts[-1])
     found = []
     places = sorted(range(HEAD, last + 1), key=lambda place: -(windows[place] + shares[place] + nearness[place]))
-    for place in places[:_WEIGHED]:
+    for place in places[:weighed]:
         _, role, text = passages[place]
         features = {
             "share": shares[place] / best_share / 4,
