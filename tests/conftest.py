@@ -2,15 +2,27 @@ import pytest
 
 from tests.support import Machine
 
+_CLIENT_VARIABLES = (
+    "BACKLORE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "PI_CODING_AGENT_DIR",
+    "PI_CODING_AGENT_SESSION_DIR",
+)  # fmt: skip
+
 
 @pytest.fixture
 def machine(tmp_path):
     return Machine(tmp_path)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _no_real_home(tmp_path_factory):
+    """Code that a test or a shared fixture calls in its own process must not find this machine's clients either."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(tmp_path_factory.mktemp("nobody")))
+        for name in _CLIENT_VARIABLES:
+            patch.delenv(name, raising=False)
+        yield
+
+
 @pytest.fixture(autouse=True)
 def _own_home(tmp_path, monkeypatch):
-    """Code that a test calls in its own process must not find this machine's clients either."""
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    for name in ("BACKLORE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "PI_CODING_AGENT_DIR"):
-        monkeypatch.delenv(name, raising=False)
