@@ -6,11 +6,16 @@ import gc
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 from analysis.version import Recipe
 from backlore.errors import BackloreError
 from backlore.ingest.plan import Unit
 from backlore.store.batch import Batch
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
 
 # Takes the batches to analyse, and yields the results in any order.
 Runner = Callable[[Sequence[list[Unit]], Recipe], Generator[Batch, None, None]]
@@ -29,29 +34,48 @@ def run_locally(batches: Sequence[list[Unit]], recipe: Recipe) -> Generator[Batc
         yield from (analyse_batch(units, recipe) for units in batches)
         return
     import multiprocessing
-    from concurrent.futures import Future, ProcessPoolExecutor
-    from concurrent.futures.process import BrokenProcessPool
+    from concurrent.futures import Future, ThreadPoolExecutor
+    from queue import SimpleQueue
+
+    # Each worker has a pipe of its own. A process pool shares one, and hangs if a worker dies while writing to it.
+    idle: SimpleQueue[Connection[Any, Any]] = SimpleQueue()
+
+    def ask(units: list[Unit]) -> Batch:
+        pipe = idle.get()
+        try:
+            pipe.send((units, recipe))
+            answer: Batch | Exception = pipe.recv()
+        except (EOFError, OSError):
+            answer = BackloreError("a worker process died, perhaps for lack of memory; run again to go on from here")
+        finally:
+            idle.put(pipe)
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
 
     # Workers must not import a user's own `analysis.py` from the working folder.
     os.environ["PYTHONSAFEPATH"] = "1"
-    others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker, (gc.get_threshold(),))
-    waiting = deque(batches)
-    running: deque[Future[Batch]] = deque()
+    context, threads = multiprocessing.get_context("spawn"), ThreadPoolExecutor(workers)
+    processes, waiting, running = [], deque(batches), deque[Future[Batch]]()
     try:
+        for _ in range(workers):
+            ours, theirs = context.Pipe()
+            with theirs:
+                (process := context.Process(target=_work, args=(theirs, gc.get_threshold()))).start()
+            processes.append(process)
+            idle.put(ours)
         while waiting or running:
             while waiting and len(running) <= workers + 1:
-                running.append(pool.submit(analyse_batch, waiting.popleft(), recipe))
+                running.append(threads.submit(ask, waiting.popleft()))
             yield running.popleft().result()
-    except BrokenProcessPool:
-        raise BackloreError("a worker process died, perhaps for lack of memory; run again to go on from here") from None
     finally:
-        for worker in set(multiprocessing.active_children()) - others:
-            worker.kill()
-        pool.shutdown(cancel_futures=True)
+        for process in processes:
+            process.kill()
+            process.join()
+        threads.shutdown(cancel_futures=True)
 
 
-def _start_worker(thresholds: tuple[int, int, int]) -> None:
+def _work(pipe: Connection[Any, Any], thresholds: tuple[int, int, int]) -> None:
     import multiprocessing
     import signal
     import threading
@@ -65,3 +89,10 @@ def _start_worker(thresholds: tuple[int, int, int]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
     os.environ.update(POLARS_MAX_THREADS="1")
+    with suppress(EOFError, OSError):  # the parent has gone
+        while job := pipe.recv():
+            try:
+                answer: Batch | Exception = analyse_batch(*job)
+            except Exception as error:
+                answer = error
+            pipe.send(answer)

@@ -78,7 +78,8 @@ _IF_GENERATED = [
 # Colour codes, control characters other than tab and line feed, and marks that reverse the text's direction.
 _CONTROLS = re2.compile(rb"\x1b\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x{9f}\x{202a}-\x{202e}\x{2066}-\x{2069}]")
 _PLACEHOLDER = re2.compile(
-    rb"^(?:\$[{(]|\$[A-Z_]+$|\$[a-z_]+$|[<{\[(]|%[s(]|\*+$|\.\.\.|(?i:x+$|your[_ -]|redacted|env[.:(]|"
+    rb"^(?:\$[{(]|\$[A-Z_]+$|\$[a-z_]+$|[<{\[(](?:\D*$|.*[>}\])])|%[s(]|\*+$|\.\.\.|"
+    rb"(?i:x+$|your[_ -]|redacted|env[.:(]|"
     rb"(?:true|false|null|none|nil|undefined|string|str|bool|boolean|number|int|bytes|required|optional|"
     rb"await|write|read|inherit|include|omit|same-origin)[)\]}>.|?]*$))"
 )

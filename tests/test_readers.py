@@ -198,6 +198,7 @@ def test_codex_wrappers_rollbacks_and_answers(tmp_path):
 def test_the_telling_line_is_rarely_the_first():
     output = "Exit code 1\nTraceback (most recent call last):\n  File 'a.py'\nKeyError: 'user_id'\n1 failed in 0.2s"
     assert telling_line(output) == "KeyError: 'user_id'"
+    assert telling_line("$ lint --error-on-warnings\n> lint --error\nThe check failed.") == "The check failed."
 
 
 @pytest.mark.parametrize(

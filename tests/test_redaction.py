@@ -30,6 +30,7 @@ TOKENS = [
         ("password: {}", "marlinspike"),
         ("password={}", "MySecretPasskey"),
         ("password = {}", "hunter2"),
+        ("password={}", "(abc9!kQz"),
         ("the password is {} for staging", "hunter2!"),
         ("Authorization: Bearer {}", RANDOM),
         ("Authorization: Basic {}", "dXNlcjpwYXNz"),

@@ -32,7 +32,7 @@ _ERROR_LINES = [
 _HINTED_LINE = re.compile(r"rror|RROR|xception|panic|atal|ATAL|not |No such|denied|refused|timed out|ail|FAIL|ERR")
 _FRAMING = (
     "Exit code", "Exit Code", "Chunk ID", "Wall time", "Process ", "Original token", "Output:", "Script ",
-    "Command exited",
+    "Command exited", "$ ", "> ",
 )  # fmt: skip
 _SCANNED_CHARACTERS = 3000
 _MAX_ERROR_LINE = 2000

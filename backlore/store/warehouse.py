@@ -69,7 +69,12 @@ def connect(path: str, *, read_only: bool = False) -> Iterator[Connection]:
         if not read_only:
             db.execute("CREATE OR REPLACE TEMP MACRO utc_now() AS make_timestamp(epoch_us(now()))")
             schema.migrate(db)
-        yield db
+        try:
+            yield db
+        except RuntimeError as error:
+            if str(error) == "Query interrupted":  # how DuckDB passes on Ctrl-C
+                raise KeyboardInterrupt from None
+            raise
         if not read_only and column(db, "SELECT count(*) FROM duckdb_databases() WHERE NOT internal") == [2]:
             db.execute("USE memory; DETACH store")
             unless_kept.pop_all()

@@ -1,7 +1,9 @@
 import json
+import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -72,3 +74,25 @@ def test_a_stopped_backfill_leaves_no_child(machine, how, code):
     assert "Traceback" not in errors
     eventually(lambda: not machine.processes(), 30)
     assert machine.query("SELECT count(*) < 6000 AS cut_short FROM sessions") == [{"cut_short": True}]
+
+
+def test_ctrl_c_inside_a_query_is_no_traceback(machine):
+    query = machine.start("sql", "SELECT sum(hash(range)) FROM range(1000000000000)")
+    # The copy that it queries is opened, then removed, just before the query starts.
+    eventually(lambda: "(deleted)" in subprocess.getoutput(f"ls -l /proc/{query.pid}/fd | grep snapshots"))
+    time.sleep(0.3)
+    query.send_signal(signal.SIGINT)
+    assert (query.communicate(timeout=60)[1].strip(), query.returncode) == ("backlore: stopped", 130)
+
+
+def test_a_worker_that_dies_ends_the_run_with_one_line(machine):
+    generate.transcripts(machine.home, 6000, 0)
+    backfill = machine.start("backfill")
+
+    def workers():
+        return [each for each in machine.processes() if b"spawn_main" in Path(f"/proc/{each}/cmdline").read_bytes()]
+
+    os.kill(eventually(workers)[0], signal.SIGKILL)
+    [line] = backfill.communicate(timeout=60)[1].splitlines()
+    assert (backfill.returncode, "a worker process died" in line) == (1, True)
+    eventually(lambda: not machine.processes(), 30)
