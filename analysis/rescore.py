@@ -4,10 +4,9 @@ import os
 import time
 from typing import Any
 
-import tomlkit
-
 from analysis.refresh import refresh, stale_sessions
 from analysis.version import PERSONAL_WEIGHTS, Analyser
+from backlore.config_file import save_setting
 from backlore.errors import BackloreError
 from backlore.files import read_text, write_atomically
 from backlore.home import Home
@@ -36,7 +35,7 @@ def rescore(
             raise BackloreError("nothing is in this project or space")
         before = set(column(db, "SELECT id FROM memories"))
     if threshold is not None and not selection:
-        _save_threshold(home, threshold)
+        save_setting(home, "threshold", threshold)
     rescored = bring_up_to_date(home)
     with writing(home) as store:
         db, released = store.db, []
@@ -108,18 +107,3 @@ def set_personal_scorer(home: Home, weights: str | None) -> None:
         os.replace(path, f"{path}.previous")
     if weights:
         write_atomically(path, weights.encode())
-
-
-def _save_threshold(home: Home, threshold: float) -> None:
-    home.create()
-    Settings(home)  # a faulty file is named, and left as it is
-    text = read_text(home.config) or ""
-    document = tomlkit.parse(text)
-    if key := next((name for name in document if name.lower() == "threshold"), None):
-        document[key] = threshold
-        text = tomlkit.dumps(document)
-    else:
-        # At the end it would fall into a table as soon as the example of one is uncommented.
-        text = f"threshold = {threshold}\n{text}"
-    # The file may be a link into a folder of dotfiles.
-    write_atomically(os.path.realpath(home.config), text.encode())

@@ -5,22 +5,13 @@ import os
 import signal
 import socket
 import subprocess
-import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tests.support import PROGRAM
+from tests.support import PROGRAM, eventually
 
 S3_KEYS = {"AWS_ACCESS_KEY_ID": "dummy", "AWS_SECRET_ACCESS_KEY": "dummy", "AWS_EC2_METADATA_DISABLED": "true"}
 TABLES = ("documents", "session_details", "events", "analyses", "feature_values", "entity_mentions", "inherited")
-
-
-def until(condition, seconds=240):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.1)
-    return value
 
 
 def content(machine, root):
@@ -50,7 +41,7 @@ def running(machine, program, *arguments, port=None):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(command, cwd=machine.work, env=machine.env, start_new_session=True, **quiet) as process:
         try:
-            until(lambda: not port or is_listening(port))
+            eventually(lambda: not port or is_listening(port))
             yield process
         finally:
             with suppress(ProcessLookupError):
@@ -85,7 +76,7 @@ def backfill_losing_a_worker(machine, url, *, after_tasks=0):
             seen.update(*busy.values())
             return len(seen) > after_tasks and next(iter(busy), None)
 
-        {"one": one, "two": two}[workers[until(busy_worker)]["name"]].kill()
+        {"one": one, "two": two}[workers[eventually(busy_worker)]["name"]].kill()
         output, errors = run.communicate(timeout=600)
         assert (run.returncode, errors) == (0, "")
         assert len(client.nthreads()) == 1

@@ -119,7 +119,7 @@ def eventually(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.2)
+        time.sleep(0.1)
     return result
 
 

@@ -17,9 +17,9 @@ from click.testing import CliRunner
 
 from analysis.commands.backfill import backfill
 from backlore.store.warehouse import connect
-from tests.cluster import backfill_losing_a_worker, content, free_port, running, s3_environment, until
+from tests.cluster import backfill_losing_a_worker, content, free_port, running, s3_environment
 from tests.git.support import EXPLAINED, commit
-from tests.support import ROOT, SAMPLE, SHARED, Machine, needs_shared
+from tests.support import ROOT, SAMPLE, SHARED, Machine, eventually, needs_shared
 from tests.trix import KEY, MockTrix
 
 
@@ -57,7 +57,7 @@ class Served:
         return self.api.get(f"/flow_runs/{run_id}").json()
 
     def ended(self, run_id):
-        return until(lambda: (run := self.run(run_id))["end_time"] and run)
+        return eventually(lambda: (run := self.run(run_id))["end_time"] and run)
 
 
 _SERVING = "Serving; Ctrl-C stops.\n"
@@ -97,14 +97,14 @@ def test_served_deployments_make_a_transcript_recallable(machine):
     shop = machine.repository("shop")
     commit(machine, shop, EXPLAINED, {"auth.py": ""})
     assert machine.json("ingest", "log", "--prefect", cwd=shop)["stored"] == 1
-    until(lambda: "backlore-git-ingest" in [each["key"] for each in served.all("artifacts")])
+    eventually(lambda: "backlore-git-ingest" in [each["key"] for each in served.all("artifacts")])
 
     assert "F2" in machine.json("tune", "--prefect", "--beta", 2)["objective"]
 
     # A one-off run uses the same server, and the message of its fault stays off it.
     machine.configure('redact = ["(zanzibar"]')
     assert "zanzibar" in machine.run("push", "--prefect", code=1).stderr
-    until(lambda: "FAILED" in [run["state_type"] for run in served.all("flow_runs")])
+    eventually(lambda: "FAILED" in [run["state_type"] for run in served.all("flow_runs")])
 
     os.killpg(served.process.pid, signal.SIGINT)
     _, told = served.process.communicate(timeout=120)
@@ -126,7 +126,7 @@ def test_a_flow_run_waits_out_a_busy_store_and_gives_the_same_rows(machine, tmp_
     log = Path(machine.store.path("logs", "ai-cli.log"))
     with connect(machine.store.warehouse):
         run = machine.start("backfill", SAMPLE, "--prefect")
-        until(lambda: log.exists() and "StoreBusyError" in log.read_text())
+        eventually(lambda: log.exists() and "StoreBusyError" in log.read_text())
     output, errors = run.communicate()
     assert not errors, errors
     assert run.returncode == 0 and not machine.processes()
@@ -135,10 +135,10 @@ def test_a_flow_run_waits_out_a_busy_store_and_gives_the_same_rows(machine, tmp_
     with connect(machine.store.warehouse):
         log.unlink()
         run = machine.start("backfill", SAMPLE, "--prefect")
-        until(log.exists)
+        eventually(log.exists)
         assert len(machine.processes()) > 1
         run.kill()
-        until(lambda: not machine.processes())
+        eventually(lambda: not machine.processes())
 
 
 def test_dask_reading_s3_gives_the_same_rows_when_a_worker_is_killed(machine, tmp_path):

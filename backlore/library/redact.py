@@ -1,13 +1,11 @@
 """Applies redaction patterns to text that is already stored."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
-import tomlkit
 
-from backlore.files import read_text, write_atomically
+from backlore.config_file import save_setting
 from backlore.home import Home
 from backlore.library.erase import mark_for_compaction
 from backlore.library.text import STRUCTURAL, after_redaction, redact_again
@@ -23,10 +21,7 @@ def remember_patterns(home: Home, patterns: Sequence[str]) -> None:
     """Add them to the settings. A transcript that grows is read again, and its text would otherwise return."""
     known = Settings(home).redact
     if new := [pattern for pattern in dict.fromkeys(patterns) if pattern not in known]:
-        home.create()
-        document = tomlkit.parse(read_text(home.config) or "")
-        document[next((name for name in document if name.lower() == "redact"), "redact")] = known + new
-        write_atomically(os.path.realpath(home.config), tomlkit.dumps(document).encode())
+        save_setting(home, "redact", known + new)
 
 
 def redact_stored(db: Connection, redact: Redactor) -> list[str]:
