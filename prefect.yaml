@@ -20,7 +20,7 @@ definitions:
 
 deployments:
   - name: pool
-    entrypoint: flows.backfill.backfill
+    entrypoint: backlore.flows.backfill.backfill
     work_pool: *pool
     concurrency_limit: *alone
     schedules: [{ cron: "0 * * * *" }]
@@ -28,19 +28,19 @@ deployments:
       request: { paths: [] } # every client's folder; or folders and URLs
 
   - name: pool
-    entrypoint: flows.tuning.tune
+    entrypoint: backlore.flows.tuning.tune
     work_pool: *pool
     concurrency_limit: *alone
     schedules: [{ cron: "20 3 * * 1" }]
 
   - name: pool
-    entrypoint: flows.maintenance.maintenance
+    entrypoint: backlore.flows.maintenance.maintenance
     work_pool: *pool
     concurrency_limit: *alone
     schedules: [{ cron: "40 3 * * *" }]
 
   - name: pool
-    entrypoint: flows.push.push
+    entrypoint: backlore.flows.push.push
     work_pool: *pool
     concurrency_limit: *alone
     schedules: [{ cron: "30 * * * *", active: false }] # nothing is pushed until you switch this on

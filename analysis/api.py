@@ -6,17 +6,17 @@ from typing import Any
 
 import polars as pl
 
-from analysis.backfill import Backfill, Request
-from analysis.features import stored_features
-from analysis.frames import frame
-from analysis.reports.history import history
-from analysis.reports.pages import write_report
-from analysis.tuning import run
-from analysis.tuning.objective import Objective
-from analysis.workers import analyse_batch
+from backlore.analysis.frames import frame
+from backlore.analysis.pipeline.backfill import Backfill, Request
+from backlore.analysis.pipeline.workers import analyse_batch
+from backlore.analysis.reports.history import history
+from backlore.analysis.reports.pages import write_report
+from backlore.analysis.scoring.features import stored_features
+from backlore.analysis.tuning import run
+from backlore.analysis.tuning.objective import Objective
 from backlore.home import Home
-from backlore.library.selection import Selection
-from backlore.store.warehouse import snapshot
+from backlore.model.selection import Selection
+from backlore.warehouse.connection import snapshot
 
 __all__ = ["Backlore", "Tuning"]
 

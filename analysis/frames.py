@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from backlore.store.warehouse import Connection
+from backlore.warehouse.connection import Connection
 
 
 def frame(db: Connection, query: str) -> pl.DataFrame:

@@ -15,6 +15,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    if not sys.flags.safe_path:
-        sys.path.append(sys.path.pop(0))  # the working folder may have an `analysis.py` of its own
     main()

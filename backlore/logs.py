@@ -16,7 +16,7 @@ def log(home: Home, name: str, message: str) -> None:
     import contextlib
     import logging.handlers
 
-    from backlore.redaction import Redactor
+    from backlore.policy.redaction import Redactor
 
     with contextlib.suppress(OSError):
         path = os.path.join(home.subfolder("logs"), f"{name}.log")

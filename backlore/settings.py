@@ -6,15 +6,16 @@ import json
 import os
 
 from backlore.errors import BackloreError
-from backlore.files import ancestors, read_text, write_atomically
+from backlore.files import read_text, write_atomically
 from backlore.home import Home
+from backlore.projects.patterns import matches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 DEFAULT_SPACE = "default"
-PROJECT_FILE = ".backlore.toml"
+
 
 _ENVIRONMENT = {
     "token_budget": ("BACKLORE_TOKEN_BUDGET", "TRIX_AI_CLI_TOKEN_BUDGET"),
@@ -47,10 +48,10 @@ class Settings:
             if name not in Settings.__annotations__:
                 known = ", ".join(Settings.__annotations__)
                 raise BackloreError(f"{home.config}: unknown setting '{name}'. The settings are: {known}")
-            setattr(self, name, _checked(name, value, getattr(Settings, name), home.config))
+            setattr(self, name, checked(name, value, getattr(Settings, name), home.config))
         for name, variables in _ENVIRONMENT.items():
             if variable := next((each for each in variables if os.environ.get(each)), None):
-                setattr(self, name, _checked(name, os.environ[variable], getattr(Settings, name), variable))
+                setattr(self, name, checked(name, os.environ[variable], getattr(Settings, name), variable))
 
     def excludes(self, *places: str | None) -> bool:
         """Whether any of these folders, files or remotes is excluded."""
@@ -61,48 +62,6 @@ class Settings:
 
     def alias_for(self, *places: str | None) -> str | None:
         return next((project for project, patterns in self.aliases.items() if matches(patterns, *places)), None)
-
-
-class ProjectSettings:
-    """What the `.backlore.toml` files at and above a folder say. They can only hold back, or set a threshold."""
-
-    def __init__(self, folder: str) -> None:
-        self.threshold: float | None = None
-        self.enabled = self.push = True
-        for path in (os.path.join(each, PROJECT_FILE) for each in reversed(ancestors(folder))):
-            if (text := read_text(path)) is None:
-                continue
-            try:
-                values = _parse(text, path)
-                self.enabled &= _checked("enabled", values.get("enabled", True), True, path)
-                self.push &= _checked("push", values.get("push", True), True, path)
-                if "threshold" in values:
-                    self.threshold = _checked("threshold", values["threshold"], Settings.threshold, path)
-            except BackloreError as error:
-                # The file may have been meant to switch the project off, and must not stop other projects.
-                self.enabled = self.push = False
-                self.fault = str(error)
-
-    fault: str | None = None
-
-
-def matches(patterns: list[str], *places: str | None) -> bool:
-    """Whether a shell-style pattern fits a place or a folder above it. Letter case is ignored."""
-    if not patterns:
-        return False
-    from fnmatch import fnmatchcase
-
-    from backlore.projects.repository import normalise_remote
-
-    real = [os.path.realpath(place) for place in places if place and os.path.isabs(place) and "\0" not in place]
-    candidates = [each.lower() for place in {*places, *real} if place for each in ancestors(place.replace("\\", "/"))]
-    for pattern in patterns:
-        written = os.path.expanduser(pattern).replace("\\", "/").rstrip("/")
-        spellings = {written, os.path.realpath(written) if os.path.isabs(written) else normalise_remote(written)}
-        for spelling in (each.lower() for each in spellings if each):
-            if any(fnmatchcase(each, spelling) or fnmatchcase(each + "/", spelling) for each in candidates):
-                return True
-    return False
 
 
 def _read_home_file(home: Home) -> dict[str, Any]:
@@ -116,13 +75,13 @@ def _read_home_file(home: Home) -> dict[str, Any]:
     except ValueError:
         cached_text = None
     if cached_text != text:
-        values = _parse(text, home.config)
+        values = parse_toml(text, home.config)
         if os.access(home.folder, os.W_OK):
             write_atomically(cache, json.dumps([text, values], default=str).encode())
     return dict(values)
 
 
-def _parse(text: str, path: str) -> dict[str, Any]:
+def parse_toml(text: str, path: str) -> dict[str, Any]:
     import tomllib
 
     try:
@@ -131,7 +90,7 @@ def _parse(text: str, path: str) -> dict[str, Any]:
         raise BackloreError(f"{path} is not valid TOML: {error}") from None
 
 
-def _checked(name: str, value: Any, default: Any, source: str) -> Any:
+def checked(name: str, value: Any, default: Any, source: str) -> Any:
     """The value in the default's type. Numbers and switches may be written as text."""
     if isinstance(default, bool):
         switch = str(value).strip().lower()
@@ -145,7 +104,7 @@ def _checked(name: str, value: Any, default: Any, source: str) -> Any:
         expected = f"a number from 0 to {highest}"
     elif isinstance(default, dict):
         if isinstance(value, dict):
-            return {key: _checked(f"{name}.{key}", each, [], source) for key, each in value.items()}
+            return {key: checked(f"{name}.{key}", each, [], source) for key, each in value.items()}
         expected = "a table of names, each with its patterns"
     elif isinstance(default, list):
         values = value if isinstance(value, list) else [value]

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
-from analysis.fit import CHANCE_AT_CUT, KEEP, Floats
+from backlore.analysis.scoring.fit import CHANCE_AT_CUT, KEEP, Floats
 from benchmarks.importance_cases import CASES
 from benchmarks.refit import dialogue_features, read_arguments, refit, written_sessions
 

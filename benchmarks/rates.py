@@ -16,11 +16,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from analysis.backfill import Backfill, Request
-from analysis.workers import analyse_batch
+from backlore.analysis.pipeline.backfill import Backfill, Request
+from backlore.analysis.pipeline.workers import analyse_batch
 from backlore.cli.output import print_table
 from backlore.home import Home
-from backlore.store.batch import Batch, Derived
+from backlore.writer.batch import Batch, Derived
 from benchmarks.corpus import environment
 
 

@@ -8,14 +8,14 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from analysis.features import features_of
-from analysis.fit import fit_with_held_out
-from analysis.scorer import Scorer
-from analysis.sentences import sentences_of
-from analysis.step import events_frame
-from analysis.version import DEFAULT_WEIGHTS
-from backlore.readers import Tally, read_session
-from backlore.redaction import Redactor
+from backlore.analysis.pipeline.step import events_frame
+from backlore.analysis.pipeline.version import DEFAULT_WEIGHTS
+from backlore.analysis.scoring.features import features_of
+from backlore.analysis.scoring.fit import fit_with_held_out
+from backlore.analysis.scoring.scorer import Scorer
+from backlore.analysis.text.sentences import sentences_of
+from backlore.clients.reading import Tally, read_session
+from backlore.policy.redaction import Redactor
 from benchmarks.corpus import read_labels
 
 DATA = Path(__file__).parent.parent / "data"

@@ -15,15 +15,16 @@ from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 
 from backlore.home import Home
-from backlore.hooks.inject import MAX_BYTES
-from backlore.search import gate
+from backlore.model.scope import Filters, Scope
+from backlore.search import relevance as gate
 from backlore.search.budget import Budget
 from backlore.search.index import Index
 from backlore.search.query import Question
 from backlore.search.quote import quotes
 from backlore.search.rank import WEIGHTS_FILE, ranked
-from backlore.search.scope import Filters, Scope, restriction
+from backlore.search.scope import restriction
 from backlore.search.service import Search
+from backlore.serve.hooks.inject import MAX_BYTES
 from benchmarks.corpus import backlore, read_labels, session_ids
 
 # The gate is set to this rate on its training questions, which leaves room under a limit of 10%.

@@ -1,1 +1,3 @@
 """Prefect flows around the steps in `backlore` and `analysis`."""
+
+SCHEDULER = "BACKLORE_SCHEDULER_PID"  # set for the runs that `schedule` starts

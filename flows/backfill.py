@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from analysis.backfill import Backfill, Request, Summary
-from analysis.workers import run_locally
-from backlore.cli.output import progress_bar
+from backlore.analysis.pipeline.backfill import Backfill, Request, Summary
+from backlore.analysis.pipeline.workers import run_locally
+from backlore.flows.dask import run_on_dask
+from backlore.flows.steps import job, step, summarise
 from backlore.home import Home
-from flows.dask import run_on_dask
-from flows.steps import job, step, summarise
+from backlore.terminal import progress_bar
 
 _EVERYTHING = Request()
 

@@ -7,12 +7,12 @@ from contextlib import ExitStack
 from functools import partial
 from importlib.metadata import version
 
-from analysis.version import ANALYSER_VERSION, Recipe
-from analysis.workers import analyse_batch
-from backlore.cli.output import say
+from backlore.analysis.pipeline.version import ANALYSER_VERSION, Recipe
+from backlore.analysis.pipeline.workers import analyse_batch
 from backlore.errors import BackloreError
 from backlore.ingest.plan import READER_VERSION, Unit
-from backlore.store.batch import Batch
+from backlore.terminal import say
+from backlore.writer.batch import Batch
 
 _AHEAD = 2  # batches for each thread: enough to keep it busy, few enough to bound memory when the writer lags
 

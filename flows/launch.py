@@ -8,17 +8,16 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from backlore.errors import BackloreError
+from backlore.flows import server
 from backlore.home import Home
-from backlore.redaction import Redactor
-from flows import server
+from backlore.policy.redaction import Redactor
 
-SCHEDULER = "BACKLORE_SCHEDULER_PID"  # set for the runs that `schedule` starts
 _PRIVATE = {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
-    "PYTHONSAFEPATH": "1",  # child processes must not import a user's own `flows/` from the working folder
+    "PYTHONSAFEPATH": "1",  # a file in the working folder must not stand in for a library
 }
 _QUIET = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL", "PREFECT_INTERNAL_LOGGING_LEVEL": "CRITICAL"}
 
@@ -29,7 +28,7 @@ def launch(home: Home, flow: str, parameters: Mapping[str, Any]) -> Any:
         import httpx
         from prefect.exceptions import PrefectException
 
-        from flows.steps import Withheld
+        from backlore.flows.steps import Withheld
 
         try:
             return pkgutil.resolve_name(flow)(**parameters)

@@ -2,14 +2,14 @@
 
 from collections import Counter
 
+from backlore.flows.steps import job, step, summarise
 from backlore.home import Home
-from backlore.library.cleanup import clean, removable, tally
-from backlore.library.compact import compact
-from backlore.library.doctor import examine
-from backlore.library.retention import assess, count_zones
-from backlore.store.choices import choose
-from backlore.store.writer import writing
-from flows.steps import job, step, summarise
+from backlore.upkeep.cleanup import clean, removable, tally
+from backlore.upkeep.compact import compact
+from backlore.upkeep.doctor import examine
+from backlore.upkeep.retention import assess, count_zones
+from backlore.warehouse.choices import choose
+from backlore.writer.transaction import writing
 
 
 @job("maintenance")

@@ -1,8 +1,8 @@
 """`push` as a flow. The key comes from the environment of the process that runs it."""
 
+from backlore.flows.steps import job, step, summarise
 from backlore.home import Home
 from backlore.push.sync import Push, Summary
-from flows.steps import job, step, summarise
 
 
 @step

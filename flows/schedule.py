@@ -14,11 +14,12 @@ from typing import Any
 
 import filelock
 
-from backlore.cli.output import say
 from backlore.errors import BackloreError
+from backlore.flows import SCHEDULER
+from backlore.flows.launch import check_parameters, connected
+from backlore.flows.server import password_file
 from backlore.home import Home
-from flows.launch import SCHEDULER, check_parameters, connected
-from flows.server import password_file
+from backlore.terminal import say
 
 
 @dataclass(frozen=True)

@@ -23,9 +23,9 @@ from prefect.artifacts import create_table_artifact
 from prefect.cache_policies import NO_CACHE
 
 from backlore.errors import BackloreError, StoreBusyError
+from backlore.flows import SCHEDULER
 from backlore.home import Home
 from backlore.logs import ACTIVITY, log
-from flows.launch import SCHEDULER
 
 P = ParamSpec("P")
 R = TypeVar("R")

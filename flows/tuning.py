@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from analysis.tuning import run
+from backlore.analysis.tuning import run
+from backlore.flows.steps import job, step, summarise
 from backlore.home import Home
-from flows.steps import job, step, summarise
 
 _STORED_LABELS = run.Request()
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from analysis.api import Backlore
+from backlore import Backlore
 
 data = next(folder / "data" for folder in (Path.cwd(), Path.cwd().parent) if (folder / "data/sample").is_dir())
 scratch = tempfile.TemporaryDirectory()

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from backlore.home import Home
-from backlore.store.warehouse import reading, rows
+from backlore.warehouse.connection import reading, rows
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "data" / "sample"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from analysis.backfill import Backfill, Request
-from backlore.store.schema import MEMORY_TABLES
+from backlore.analysis.pipeline.backfill import Backfill, Request
+from backlore.warehouse.schema import MEMORY_TABLES
 from tests.support import SAMPLE, SHARED, TRIVIAL, VALUABLE, Machine, claude_records, needs_shared, write_lines
 
 

@@ -7,10 +7,10 @@ import polars as pl
 import pytest
 import spacy
 
-from analysis.derive import derive
-from analysis.summary import MAX_SUMMARY
-from analysis.titles import MAX_TITLE
-from analysis.version import DEFAULT_WEIGHTS, Analyser
+from backlore.analysis.lessons.summary import MAX_SUMMARY
+from backlore.analysis.lessons.titles import MAX_TITLE
+from backlore.analysis.pipeline.derive import derive
+from backlore.analysis.pipeline.version import DEFAULT_WEIGHTS, Analyser
 from backlore.errors import BackloreError
 from backlore.files import read_text
 from tests.support import SAMPLE, TRIVIAL, VALUABLE
@@ -208,7 +208,7 @@ def test_any_text_gives_well_formed_rows_that_do_not_depend_on_the_batch():
 
 
 def test_the_warehouse_gives_the_same_rows_as_the_transcripts(machine):
-    from analysis.refresh import refresh
+    from backlore.analysis.pipeline.refresh import refresh
 
     machine.run("backfill", SAMPLE)
     queries = [f"FROM {table} ORDER BY ALL" for table in ("analyses", "feature_values", "entity_mentions")]

@@ -15,8 +15,8 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from analysis.commands.backfill import backfill
-from backlore.store.warehouse import connect
+from backlore.cli.commands.backfill import backfill
+from backlore.warehouse.connection import connect
 from tests.cluster import backfill_losing_a_worker, content, free_port, running, s3_environment
 from tests.git.support import EXPLAINED, commit
 from tests.support import ROOT, SAMPLE, SHARED, Machine, eventually, needs_shared

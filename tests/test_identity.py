@@ -6,7 +6,7 @@ import shutil
 import pytest
 import zstandard
 
-from analysis.backfill import Backfill, Request
+from backlore.analysis.pipeline.backfill import Backfill, Request
 from tests.support import SHARED, VALUABLE, needs_shared, write_lines
 
 COUNTS = "SELECT prompts, replies FROM sessions ORDER BY ALL"

@@ -8,8 +8,8 @@ import pytest
 
 from backlore.errors import BackloreError
 from backlore.push.trix import Account
-from backlore.store.notes import save_note
-from backlore.store.writer import writing
+from backlore.writer.notes import save_note
+from backlore.writer.transaction import writing
 from tests.support import TRIVIAL, VALUABLE
 from tests.trix import KEY, MockTrix
 

@@ -7,10 +7,10 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from backlore.prose import spoken
-from backlore.readers import NotASessionError, Tally, read_session
-from backlore.readers.tools import telling_line
-from backlore.redaction import Redactor
+from backlore.clients.prose import spoken
+from backlore.clients.reading import NotASessionError, Tally, read_session
+from backlore.clients.tools import telling_line
+from backlore.policy.redaction import Redactor
 from tests.support import SAMPLE, SHARED, VALUABLE, claude_records, needs_shared, write_lines
 
 SAMPLES = sorted(SAMPLE.rglob("*.json*"))

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backlore.errors import BackloreError
-from backlore.redaction import Redactor
+from backlore.policy.redaction import Redactor
 
 redact = Redactor()
 RANDOM = "Zq7xK2mP9vL4nR8sT1wY6bC3dF5gH0jA"

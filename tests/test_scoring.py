@@ -8,10 +8,10 @@ import polars as pl
 import pytest
 from sklearn.metrics import f1_score, roc_auc_score
 
-from analysis.features import COMPONENTS
-from analysis.fit import fit, fit_with_held_out
-from analysis.scorer import Scorer
-from analysis.version import DEFAULT_WEIGHTS
+from backlore.analysis.pipeline.version import DEFAULT_WEIGHTS
+from backlore.analysis.scoring.features import COMPONENTS
+from backlore.analysis.scoring.fit import fit, fit_with_held_out
+from backlore.analysis.scoring.scorer import Scorer
 from backlore.errors import BackloreError
 from backlore.files import read_text
 from benchmarks.importance_cases import CASES

@@ -11,12 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.numpy import save_file
 
+from backlore.model.scope import Filters
 from backlore.search.budget import Budget, count_tokens
 from backlore.search.context import CLOSING
-from backlore.search.scope import Filters
 from backlore.search.service import Search
-from backlore.store.notes import save_note
-from backlore.store.writer import writing
+from backlore.writer.notes import save_note
+from backlore.writer.transaction import writing
 from tests.support import SAMPLE, TRIVIAL, VALUABLE, Machine
 
 NOTES = {

@@ -6,10 +6,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from analysis.labels.files import read_lines
-from analysis.labels.table import Label
+from backlore.analysis.labels.files import read_lines
+from backlore.analysis.labels.table import Label
 from backlore.errors import BackloreError
-from backlore.store.warehouse import Connection
+from backlore.warehouse.connection import Connection
 
 _SWITCHES = {
     **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y", "keep"), True),

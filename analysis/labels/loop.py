@@ -7,13 +7,13 @@ from rich.console import Console
 from rich.rule import Rule
 from rich.text import Text
 
-from analysis.labels.sampling import Sampler
-from analysis.labels.table import CHOSEN, SAMPLED, Label, save_labels
+from backlore.analysis.labels.sampling import Sampler
+from backlore.analysis.labels.table import CHOSEN, SAMPLED, Label, save_labels
 from backlore.home import Home
-from backlore.redaction import printable
-from backlore.store.memories import dialogue
-from backlore.store.warehouse import Row, insert, reading, rows
-from backlore.store.writer import writing
+from backlore.policy.redaction import printable
+from backlore.warehouse.connection import Row, insert, reading, rows
+from backlore.warehouse.memories import dialogue
+from backlore.writer.transaction import writing
 
 RUBRIC = """How much would remembering this help in a month, beyond the code and commits?
  0-1 nothing happened   2-3 a chore or a look-up   4-5 work its diff explains

@@ -5,8 +5,10 @@ import random
 from collections import defaultdict
 from collections.abc import Collection
 
-from analysis.labels.table import SAMPLED
-from backlore.store.warehouse import Connection, among, rows
+from backlore.analysis.labels.table import SAMPLED
+from backlore.model.selection import Selection
+from backlore.warehouse.connection import Connection, among, rows
+from backlore.warehouse.selection import where
 
 _BOOST_AT_THRESHOLD = 3
 _BOOST_WIDTH = 1.5
@@ -15,15 +17,15 @@ _BOOST_WIDTH = 1.5
 class Sampler:
     """A stratified sample that is valid wherever the labeller stops, and over any number of sittings."""
 
-    def __init__(self, db: Connection, scope: str, threshold: float, seed: int | None) -> None:
-        """`scope` is a condition on `candidates`. Sessions labelled by other means stand for themselves alone."""
+    def __init__(self, db: Connection, selection: Selection, threshold: float, seed: int | None) -> None:
+        """Sessions labelled by other means stand for themselves alone."""
         self._random, self._threshold = random.Random(seed), threshold
         self._bands: dict[int, list[str]] = defaultdict(list)
         self.labelled: set[str] = set()
         for row in rows(
             db,
             f"""SELECT id, least(floor(importance_score), 9)::INTEGER AS band, source
-            FROM (FROM candidates WHERE kind = 'session' AND NOT is_copy AND {scope})
+            FROM (FROM candidates WHERE kind = 'session' AND NOT is_copy AND {where(db, selection)})
             LEFT JOIN labels ON session_id = id WHERE source IS NULL OR source = '{SAMPLED}' ORDER BY id""",
         ):
             self._bands[row["band"]].append(row["id"])

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from backlore.store.warehouse import Connection, Row, among, column, insert, rows
+from backlore.warehouse.connection import Connection, Row, among, column, insert, rows
 
 # The rubric's boundary. It is a fact about labels, so it stays put when the threshold moves.
 WORTH_KEEPING = 6

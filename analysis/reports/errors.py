@@ -1,6 +1,6 @@
 """Errors that commands met in several sessions of a project, and the session that ended each."""
 
-from backlore.store.warehouse import Connection, Row, rows
+from backlore.warehouse.connection import Connection, Row, rows
 
 _QUERY = r"""
 WITH calls AS (

@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from analysis.reports.errors import recurring_errors
-from analysis.reports.pages import stamp
+from backlore.analysis.reports.errors import recurring_errors
+from backlore.analysis.reports.pages import stamp
 from backlore.home import Home
-from backlore.library.selection import Selection
+from backlore.model.selection import Selection
 from backlore.settings import Settings
-from backlore.store.warehouse import Connection, Row, column, rows, snapshot
+from backlore.warehouse.connection import Connection, Row, column, rows, snapshot
+from backlore.warehouse.selection import where
 
 _TOP = 12
 _MOST_BARS = 70
@@ -69,7 +70,7 @@ _WORDS = {
 
 def history(home: Home, selection: Selection, *, text: bool = True) -> dict[str, Any]:
     with snapshot(home) as db:
-        db.execute(f"CREATE TEMP TABLE chosen AS FROM candidates WHERE NOT is_copy AND {selection.condition(home)}")
+        db.execute(f"CREATE TEMP TABLE chosen AS FROM candidates WHERE NOT is_copy AND {where(db, selection)}")
         return {
             "totals": rows(db, _TOTALS)[0],
             "threshold": Settings(home).threshold,

@@ -4,7 +4,6 @@ import base64
 import hashlib
 import json
 import os
-import re
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -13,10 +12,11 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from analysis.version import Analyser
+from backlore.analysis.pipeline.version import Analyser
 from backlore.files import write_atomically
 from backlore.home import Home
-from backlore.library.selection import Selection
+from backlore.model.selection import Selection
+from backlore.model.text import plain_markdown
 from backlore.settings import Settings
 
 FOLDER = "reports"
@@ -47,7 +47,9 @@ def write_report(home: Home, name: str, document: dict[str, Any], out: str | Non
     assets = {"style": Markup(style), "script": Markup(script), "policy": policy}
     contents = {
         "html": _environment(autoescape=True).get_template(f"{name}.html").render(document, **assets),
-        "md": _environment(finalize=_as_markdown).get_template(f"{name}.md").render(document),
+        "md": _environment(finalize=lambda value: plain_markdown(str(value)))
+        .get_template(f"{name}.md")
+        .render(document),
         "json": json.dumps(document, allow_nan=False) + "\n",
     }
     folder.mkdir(parents=True, exist_ok=True)
@@ -85,12 +87,6 @@ def _compact(number: float) -> str:
         ((size, name) for size, name in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if number >= size), (1, "")
     )
     return f"{number / size:.1f}{letter}" if letter else f"{number:.0f}"
-
-
-def _as_markdown(value: Any) -> str:
-    """A value as plain text on one line: it makes no link, tag, mention or table cell."""
-    escaped = re.sub(r"[\\`*_\[\]<>|&~#$!]|:(?=//)|(?<=www)\.", r"\\\g<0>", " ".join(str(value).split()))
-    return escaped.replace("@", "@\u200b")
 
 
 def _asset(name: str) -> str:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.tuning.objective import Objective
-from analysis.tuning.sweep import THRESHOLDS, Floats, Sample, Table, auc, sweep
+from backlore.analysis.tuning.objective import Objective
+from backlore.analysis.tuning.sweep import THRESHOLDS, Floats, Sample, Table, auc, sweep
 
 RESAMPLES = 1000
 MIN_LABELS, MIN_OF_EACH = 20, 5

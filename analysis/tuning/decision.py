@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from analysis.tuning.bootstrap import RESAMPLES, Bootstrap
-from analysis.tuning.objective import Objective
-from analysis.tuning.sweep import THRESHOLDS, position
+from backlore.analysis.tuning.bootstrap import RESAMPLES, Bootstrap
+from backlore.analysis.tuning.objective import Objective
+from backlore.analysis.tuning.sweep import THRESHOLDS, position
 
 # A change must beat the current threshold on held-out sessions this many times as often as it loses.
 _WINS_PER_LOSS = 2

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from analysis.features import stored_features
-from analysis.frames import frame
-from analysis.labels.importing import Problem, read_labels
-from analysis.labels.table import stored_labels
-from analysis.scorer import Scorer
-from analysis.tuning.sweep import Sample
+from backlore.analysis.frames import frame
+from backlore.analysis.labels.importing import Problem, read_labels
+from backlore.analysis.labels.table import stored_labels
+from backlore.analysis.scoring.features import stored_features
+from backlore.analysis.scoring.scorer import Scorer
+from backlore.analysis.tuning.sweep import Sample
 from backlore.home import Home
-from backlore.library.selection import Selection
+from backlore.model.selection import Selection
 from backlore.settings import Settings
-from backlore.store.warehouse import Connection, rows
+from backlore.warehouse.connection import Connection, rows
+from backlore.warehouse.selection import where
 
 _LABEL_TYPES = {"session_id": pl.String, "importance": pl.Float64, "keep": pl.Boolean, "probability": pl.Float64}
 
@@ -36,7 +37,7 @@ class Evidence:
             SELECT id, title, summary, coalesce(project, '(none)') AS project, space, client, threshold, is_copy,
                 strftime(created_at, '%Y-%m-%d') AS date, coalesce(characters, 0)::BIGINT AS characters
             FROM candidates LEFT JOIN lengths USING (id)
-            WHERE kind = 'session' AND {selection.condition(home)} ORDER BY id""",
+            WHERE kind = 'session' AND {where(db, selection)} ORDER BY id""",
         )
         labelled = pl.DataFrame([vars(label) for label in labels], _LABEL_TYPES).rename({"session_id": "id"})
         sessions = sessions.join(labelled, on="id", how="left", maintain_order="left").with_columns(
@@ -46,7 +47,7 @@ class Evidence:
         unread = rows(db, "SELECT status, count(*) AS files FROM source_files WHERE status != 'read' GROUP BY 1")
         # The warehouse learns of an edited setting at the next write.
         current = Settings(home).threshold
-        if selection and (own := rows(db, _OWN_THRESHOLD.format(selection.condition(home)))):
+        if selection and (own := rows(db, _OWN_THRESHOLD.format(where(db, selection)))):
             current = own[0]["threshold"] if own[0]["threshold"] is not None else current
         return cls(sessions, features.fill_null(0), problems, current, {row["status"]: row["files"] for row in unread})
 

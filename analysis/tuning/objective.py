@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.tuning.sweep import Floats, Table, ratio
+from backlore.analysis.tuning.sweep import Floats, Table, ratio
 from backlore.errors import BackloreError
 
 

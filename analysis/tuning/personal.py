@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from analysis.scorer import Scorer
-from analysis.tuning.bootstrap import Bootstrap
-from analysis.tuning.evidence import Evidence
+from backlore.analysis.scoring.scorer import Scorer
+from backlore.analysis.tuning.bootstrap import Bootstrap
+from backlore.analysis.tuning.evidence import Evidence
 
 MIN_LABELS, MIN_OF_EACH = 40, 10
 FOLDS = 5
@@ -18,7 +18,7 @@ _KEEP, _DROP = 7.0, 3.0
 
 
 def fit_personal(evidence: Evidence, seed: int) -> Scorer:
-    from analysis.fit import fit_with_held_out
+    from backlore.analysis.scoring.fit import fit_with_held_out
 
     labelled = evidence.sessions.filter(evidence.is_labelled)
     importance = labelled.select(pl.col("importance").fill_null(pl.when("keep").then(_KEEP).otherwise(_DROP)))

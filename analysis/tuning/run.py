@@ -7,23 +7,23 @@ from typing import Any
 
 import polars as pl
 
-from analysis.reports.pages import stamp, write_report
-from analysis.rescore import bring_up_to_date, exceptions, rescore, set_personal_scorer
-from analysis.scorer import Scorer
-from analysis.tuning import personal, tables
-from analysis.tuning.bootstrap import RESAMPLES, Bootstrap, shortage
-from analysis.tuning.decision import decide, no_change
-from analysis.tuning.evidence import Evidence, sample_of
-from analysis.tuning.objective import Objective
-from analysis.tuning.sweep import position
-from analysis.version import DEFAULT_WEIGHTS, Analyser
+from backlore.analysis.pipeline.rescore import bring_up_to_date, exceptions, rescore, set_personal_scorer
+from backlore.analysis.pipeline.version import DEFAULT_WEIGHTS, Analyser
+from backlore.analysis.reports.pages import stamp, write_report
+from backlore.analysis.scoring.scorer import Scorer
+from backlore.analysis.tuning import personal, tables
+from backlore.analysis.tuning.bootstrap import RESAMPLES, Bootstrap, shortage
+from backlore.analysis.tuning.decision import decide, no_change
+from backlore.analysis.tuning.evidence import Evidence, sample_of
+from backlore.analysis.tuning.objective import Objective
+from backlore.analysis.tuning.sweep import position
 from backlore.errors import BackloreError
 from backlore.files import read_text
 from backlore.home import Home
-from backlore.library.selection import Selection
-from backlore.records import fingerprint
+from backlore.model.ids import fingerprint
+from backlore.model.selection import Selection
 from backlore.settings import Settings
-from backlore.store.warehouse import Row, snapshot
+from backlore.warehouse.connection import Row, snapshot
 
 _DEFAULT, _IN_USE, _NEW = "Default scorer", "Personal model in use", "New personal model"
 _SUMMARY = (
@@ -100,7 +100,7 @@ def study(home: Home, request: Request) -> Study:
         scorers = {_DEFAULT: Scorer.from_json(default), in_use: Scorer.from_json(analyser.weights)}
         proposed, resampled, decision, personal_model = _contest(evidence, scorers, in_use, request)
         threshold = decision["recommended_threshold"]
-        notes = exceptions(db, threshold, request.selection.condition(home))
+        notes = exceptions(db, threshold, request.selection)
 
     before = evidence.scored(scorers[in_use])
     kept = before["score"] >= current

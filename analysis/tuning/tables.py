@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
-from analysis.tuning.bootstrap import Bootstrap, estimate, shortage
-from analysis.tuning.decision import decide, no_change
-from analysis.tuning.evidence import sample_of
-from analysis.tuning.objective import Objective
-from analysis.tuning.sweep import COUNTS, THRESHOLDS, Sample, auc, position, sweep
-from backlore.store.warehouse import Row
+from backlore.analysis.tuning.bootstrap import Bootstrap, estimate, shortage
+from backlore.analysis.tuning.decision import decide, no_change
+from backlore.analysis.tuning.evidence import sample_of
+from backlore.analysis.tuning.objective import Objective
+from backlore.analysis.tuning.sweep import COUNTS, THRESHOLDS, Sample, auc, position, sweep
+from backlore.warehouse.connection import Row
 
 _LISTED_SESSIONS = 1500
 _EXCERPT = 240

@@ -8,59 +8,30 @@ from typing import Any
 
 import click
 
+from backlore.cli import commands
 from backlore.cli.light import LIGHT_COMMANDS
 from backlore.cli.options import home_option
-from backlore.cli.output import say
 from backlore.errors import BackloreError
+from backlore.terminal import say
 
-COMMANDS = {
-    "auth": "backlore.commands.push:auth",
-    "backfill": "analysis.commands.backfill:backfill",
-    "process-session": "analysis.commands.process:process_session",
-    "store": "backlore.commands.store:store",
-    "list": "backlore.commands.listing:list_memories",
-    "recent": "backlore.commands.listing:recent",
-    "tags": "backlore.commands.tags:tags",
-    "spaces": "analysis.commands.spaces:spaces",
-    "delete": "analysis.commands.delete:delete",
-    "forget": "analysis.commands.delete:forget",
-    "daemon": "analysis.commands.daemon:daemon",
-    "integrations": "backlore.commands.integrations:integrations",
-    "projects": "backlore.commands.projects:projects",
-    "redact": "analysis.commands.redact:redact",
-    "cleanup": "backlore.commands.cleanup:cleanup",
-    "retention": "backlore.commands.retention:retention",
-    "export": "backlore.commands.export:export",
-    "import": "analysis.commands.importing:import_file",
-    "ingest": "backlore.commands.git:ingest",
-    "git-hook": "backlore.commands.git:git_hook",
-    "label": "analysis.commands.label:label",
-    "tune": "analysis.commands.tune:tune",
-    "rescore": "analysis.commands.rescore:rescore",
-    "report": "analysis.commands.report:report",
-    "push": "backlore.commands.push:push",
-    "doctor": "backlore.commands.doctor:doctor",
-    "maintain": "flows.commands.maintain:maintain",
-    "recall": "backlore.commands.recall:recall",
-    "serve": "backlore.commands.serve:serve",
-    "schedule": "flows.commands.schedule:schedule",
-    "show": "backlore.commands.show:show",
-    "sql": "backlore.commands.sql:sql",
-    "status": "backlore.commands.status:status",
+_MODULES = {
+    name.removesuffix(".py").rstrip("_").replace("_", "-"): f"{commands.__name__}.{name.removesuffix('.py')}"
+    for name in os.listdir(commands.__path__[0])
+    if name.endswith(".py") and not name.startswith("_")
 }
 
 
 class _Registry(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(COMMANDS | LIGHT_COMMANDS)
+        return sorted(_MODULES | LIGHT_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in LIGHT_COMMANDS:
             return _summarised(_from_table(cmd_name, importlib.import_module(LIGHT_COMMANDS[cmd_name])))
-        if cmd_name not in COMMANDS:
+        if cmd_name not in _MODULES:
             return None
-        module, name = COMMANDS[cmd_name].split(":")
-        return _summarised(getattr(importlib.import_module(module), name))
+        members = vars(importlib.import_module(_MODULES[cmd_name])).values()
+        return _summarised(next(each for each in members if isinstance(each, click.Command) and each.name == cmd_name))
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

@@ -1,4 +1,4 @@
-"""Lets a command run a Prefect flow, which it may not import."""
+"""Lets a command run a Prefect flow."""
 
 import importlib.util
 from typing import Any
@@ -10,11 +10,13 @@ from backlore.home import Home
 
 
 def run_flow(home: Home, flow: str, /, **parameters: Any) -> Any:
-    """Run a flow such as `flows.backfill:backfill` on this store. Returns what it returns and raises what it raises.
+    """Run a flow such as `backlore.flows.backfill:backfill` on this store, and return its result.
 
     The parameters are JSON values. The Prefect server records them, so none may hold a key or a transcript's text.
     """
-    return importlib.import_module("flows.launch").launch(home, flow, parameters)
+    from backlore.flows.launch import launch
+
+    return launch(home, flow, parameters)
 
 
 def _scheduler_address(text: str) -> str:

@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     Options = dict[str, tuple[str, type, str]]
 
 LIGHT_COMMANDS = {
-    "capture-session-hook": "backlore.hooks.capture",
-    "inject-context": "backlore.search.inject",
-    "inject-context-hook": "backlore.hooks.inject",
+    "capture-session-hook": "backlore.serve.hooks.capture",
+    "inject-context": "backlore.serve.context",
+    "inject-context-hook": "backlore.serve.hooks.inject",
 }
 
 
@@ -38,7 +38,7 @@ def run_if_light(arguments: list[str]) -> bool:
     values, fault = _parse(words, {**module.OPTIONS, "--home": ("home", str, "")})
     home = Home(values.pop("home", None))
     if name.endswith("-hook"):
-        from backlore.hooks.guard import guarded
+        from backlore.serve.hooks.guard import guarded
 
         guarded(home, name, fault, lambda: module.run(home, **values))
     if fault:

@@ -2,17 +2,29 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
 from itertools import accumulate, zip_longest
-from typing import Any
+from typing import Any, Protocol
+
+from backlore.terminal import harmless, say
 
 MEMORY_COLUMNS = ("id", "created_at", "importance_score", "kind", "project", "title")
 _HEADINGS = {"created_at": "date", "importance_score": "score", "memory_count": "memories"}
 _GAP = 2
 _NARROWEST_WRAPPED = 40
 _MOST_BELOW = 2
+
+
+class Described(Protocol):
+    def as_json(self) -> dict[str, Any]: ...
+
+
+Printable = Described | Mapping[str, Any]
+
+
+def _fields_of(row: Printable) -> Mapping[str, Any]:
+    return row if isinstance(row, Mapping) else row.as_json()
 
 
 def wants_json(as_json: bool) -> bool:
@@ -23,8 +35,9 @@ def print_json(document: Any) -> None:
     print(json.dumps(document, default=_plain, indent=2 if sys.stdout.isatty() else None))
 
 
-def print_rows(rows: Sequence[Mapping[str, Any]], as_json: bool, columns: Sequence[str] | None = None) -> None:
+def print_rows(results: Sequence[Printable], as_json: bool, columns: Sequence[str] | None = None) -> None:
     """`{"data": rows}`, or a table: of the given columns, else of all, under their own names."""
+    rows = [_fields_of(each) for each in results]
     if wants_json(as_json):
         print_json({"data": rows})
     elif not rows:
@@ -43,8 +56,11 @@ def print_record(record: Mapping[str, Any], as_json: bool) -> None:
         _print_fields(_field(name, value) for name, value in record.items() if value not in (None, "", [], {}))
 
 
-def print_table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> None:
-    cells = [[str(row[name])[:10] if name == "created_at" else row[name] for name in columns] for row in rows]
+def print_table(rows: Sequence[Printable], columns: Sequence[str]) -> None:
+    cells = [
+        [str(row[name])[:10] if name == "created_at" else row[name] for name in columns]
+        for row in map(_fields_of, rows)
+    ]
     _print_grid([_HEADINGS.get(name, name) for name in columns], cells)
 
 
@@ -99,25 +115,7 @@ def _field(name: str, value: Any) -> tuple[str, Any]:
 
 
 def print_text(text: str) -> None:
-    print(_harmless(text))
-
-
-def say(message: str) -> None:
-    print(_harmless(message), file=sys.stderr)
-
-
-@contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
-    """A function that takes the amounts done and in all; None without a terminal."""
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(label, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+    print(harmless(text))
 
 
 def _cell(value: Any) -> str:
@@ -129,15 +127,7 @@ def _cell(value: Any) -> str:
         return "yes" if value else "no"
     if isinstance(value, datetime):
         return str(_plain(value.replace(microsecond=0)))
-    return "" if value is None else _harmless(str(value)).expandtabs(4)
-
-
-def _harmless(text: str) -> str:
-    if text.replace("\n", "").isprintable():
-        return text
-    from backlore.redaction import printable
-
-    return printable(text)
+    return "" if value is None else harmless(str(value)).expandtabs(4)
 
 
 def _plain(value: Any) -> Any:

@@ -2,13 +2,23 @@
 
 import functools
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
 
-from backlore.cli.options import announce_dry_run, moment, project_option, since_option, space_option, split_tags
-from backlore.cli.output import MEMORY_COLUMNS, print_table, say, wants_json
+from backlore.cli.options import (
+    announce_dry_run,
+    before_option,
+    project_option,
+    since_option,
+    space_option,
+    split_tags,
+    user_option,
+)
+from backlore.cli.output import MEMORY_COLUMNS, Printable, print_table, wants_json
+from backlore.model.kinds import DOCUMENT_KINDS
+from backlore.terminal import say
 
 _PREVIEWED = 30
 
@@ -26,12 +36,10 @@ _FILTERS = {
     "tags": click.option(
         "--tags", multiple=True, callback=_some_tags, metavar="A,B", help="Only memories with all of these tags."
     ),
-    "kind": click.option(
-        "--kind", type=click.Choice(["session", "commit", "note", "file"], case_sensitive=False), help="Only this kind."
-    ),
-    "user": click.option("--user", metavar="NAME", help="Only this person's."),
+    "kind": click.option("--kind", type=click.Choice(DOCUMENT_KINDS, case_sensitive=False), help="Only this kind."),
+    "user": user_option,
     "since": since_option("Only memories from this time on."),
-    "before": click.option("--before", type=moment, metavar="AGE|DATE", help="Only memories from before this time."),
+    "before": before_option("Only memories from before this time."),
 }
 
 force_option = click.option("--force", "--yes", "-f", "-y", "force", is_flag=True, help="Do not ask.")
@@ -45,7 +53,7 @@ def pass_selection(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(command)
     def with_selection(**options: Any) -> Any:
-        from backlore.library.selection import Selection
+        from backlore.model.selection import Selection
 
         return command(selection=Selection(**{name: options.pop(name) for name in _FILTERS}), **options)
 
@@ -56,7 +64,7 @@ def can_ask() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
 
 
-def confirm(question: str, memories: Sequence[Mapping[str, Any]], columns: Sequence[str] = MEMORY_COLUMNS) -> None:
+def confirm(question: str, memories: Sequence[Printable], columns: Sequence[str] = MEMORY_COLUMNS) -> None:
     """Show what is at stake, and stop unless the answer is yes. Call it only when `can_ask`, and hold no lock."""
     if not wants_json(False):
         print_table(memories[:_PREVIEWED], columns)

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from backlore.ingest.discover import Source, source_at
-from backlore.store.folders import Folders
-from backlore.store.warehouse import Connection, Row, among, rows
+from backlore.ingest.discover import source_at
+from backlore.model.source import Source
+from backlore.warehouse.connection import Connection, Row, among, rows
+from backlore.writer.folders import Folders
 
 # Raise it when the readers would get more out of a file that they have read before.
 READER_VERSION = 1

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from backlore.errors import BackloreError, needs_extra
-from backlore.ingest.discover import Source
+from backlore.model.source import Source
 
 # What the file systems call a file's time in a listing.
 _TIME_FIELDS = ("LastModified", "last_modified", "mtime", "updated", "modify")

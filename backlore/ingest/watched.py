@@ -11,12 +11,12 @@ from pathlib import Path
 from backlore.errors import BackloreError
 from backlore.git.program import git
 from backlore.home import Home
+from backlore.policy.catalog import Catalog
 from backlore.projects.repository import Repository, find_repository
-from backlore.search.index import Catalog
 from backlore.settings import Settings
-from backlore.store.notes import RefusedError, note_folder, save_note
-from backlore.store.warehouse import among, literal
-from backlore.store.writer import Store, writing
+from backlore.warehouse.connection import among, literal
+from backlore.writer.notes import RefusedError, note_folder, save_note
+from backlore.writer.transaction import Store, writing
 
 MAX_BYTES = 200_000
 # Formats for settings and data (JSON, YAML, INI, CSV) are left out, because that is where keys are kept.
@@ -40,7 +40,7 @@ def is_recordable(root: str, path: str) -> bool:
 
 def record_files(home: Home, root: str, paths: Collection[str]) -> int:
     """Bring the memories of these files in line with the disk. Returns how many of the files now have one."""
-    catalog, settings = Catalog(home), Settings(home)
+    catalog, settings = Catalog.published(home), Settings(home)
     texts: dict[str, dict[str, str | None]] = defaultdict(dict)
     ignored = _ignored(root, paths)
     for path in paths:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
 
-from backlore.redaction import Redactor
-from backlore.store.warehouse import Row, among, rows
-from backlore.store.writer import Store
+from backlore.policy.redaction import Redactor
+from backlore.warehouse.connection import Row, among, rows
+from backlore.writer.transaction import Store
 
 OURS = "backlore"
 ID_TAG, REVISION_TAG = "backlore-id-", "backlore-rev-"

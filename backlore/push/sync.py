@@ -11,13 +11,13 @@ import filelock
 
 from backlore.errors import BackloreError, StoreBusyError
 from backlore.home import Home
-from backlore.push.ledger import Entry, read_ledger, write_ledger
 from backlore.push.payload import ID_TAG, OURS, REVISION_TAG, Outgoing, outgoing, tag_value
 from backlore.push.trix import Account, RejectedError, Trix, UnavailableError
 from backlore.settings import DEFAULT_SPACE
-from backlore.store.runs import record_run
-from backlore.store.warehouse import Row, among, column
-from backlore.store.writer import Store, rehearsing, writing
+from backlore.warehouse.connection import Row, among, column
+from backlore.warehouse.push_ledger import Entry, read_ledger, write_ledger
+from backlore.warehouse.runs import record_run
+from backlore.writer.transaction import Store, rehearsing, writing
 
 _CHANGES_AT_ONCE = 100
 _SERVER_FAULTS_IN_A_ROW = 3

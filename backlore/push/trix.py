@@ -14,7 +14,7 @@ import tenacity
 from backlore.errors import BackloreError
 from backlore.home import Home
 from backlore.logs import API, log
-from backlore.redaction import Redactor
+from backlore.policy.redaction import Redactor
 
 DEFAULT_BASE_URL = "https://api.trixdb.com"
 _ATTEMPTS = 7

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import json
 import math
 import os
 
 import tantivy
 from tantivy import Occur, Query
 
-from backlore.files import ancestors, read_text
 from backlore.home import Home
-from backlore.projects.repository import find_repository, project_name
+from backlore.policy.catalog import Catalog
 from backlore.search.part import Part
 from backlore.search.pieces import MappedTable
 from backlore.search.scope import FIRST_PART, facet
-from backlore.settings import Settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,54 +24,8 @@ if TYPE_CHECKING:
 
 # Raise it when the index's content or layout changes; the next write then builds a new one.
 FORMAT = 1
-CATALOG = "catalog.json"
 # Sessions and short memories stand on separate shelves, or many commits would swamp the sessions' word statistics.
 SESSIONS, SHORT = "sessions", "short"
-
-
-class Catalog:
-    """What the writer tells readers: which index is current, and which project each folder is in."""
-
-    def __init__(self, home: Home) -> None:
-        try:
-            content: dict[str, Any] = json.loads(read_text(os.path.join(home.index, CATALOG)) or "{}")
-        except ValueError:
-            content = {}
-        self.generation: str | None = content.get("generation") if content.get("format") == FORMAT else None
-        self.folders: dict[str, str] = content.get("folders", {})
-        self.repositories: dict[str, str] = content.get("repositories", {})
-        self.names: dict[str, str] = content.get("names", {})
-        self.excluded: list[str] = content.get("excluded", [])
-
-    def project_at(self, folder: str, settings: Settings) -> str | None:
-        """The id of the project that a folder is in: a repository, or a folder in which a session ran."""
-        folder = folder.rstrip("/") or "/"
-        if folder in self.folders:
-            return self.folders[folder]
-        repository = find_repository(folder)
-        found = repository.project_id if repository else None
-        if alias := settings.alias_for(folder, found):
-            return alias
-        if found:
-            return self.repositories.get(found, found)
-        # One session in the home folder or above it does not make a project of everything below.
-        too_wide = ancestors(os.path.expanduser("~"))
-        above = (each for each in ancestors(os.path.realpath(folder)) if each not in too_wide)
-        return next((self.folders[each] for each in above if each in self.folders), None)
-
-    def projects_called(self, given: str, settings: Settings) -> list[str]:
-        """The ids of the projects that a name, an id or a folder stands for."""
-        wanted = given.strip().lower()
-        named = [each for each in self.names if wanted in (each.lower(), project_name(each).lower())]
-        named = named or [each for each in self.names if each.lower().endswith("/" + wanted)]
-        folder = os.path.abspath(os.path.expanduser(given))
-        if (
-            not named
-            and (folder in self.folders or os.path.isdir(folder))
-            and (here := self.project_at(folder, settings))
-        ):
-            return [here]
-        return named
 
 
 class Shelf:
@@ -123,6 +74,8 @@ class Index:
     """A generation of the index: two shelves and the table of word vectors that they were made with."""
 
     def __init__(self, home: Home, generation: str) -> None:
+        if not generation.startswith(f"{FORMAT}-"):
+            raise ValueError("another release wrote it")
         folder = os.path.join(home.index, generation)
         self.shelves = self.sessions, self.short = [Shelf(os.path.join(folder, name)) for name in (SESSIONS, SHORT)]
         self.schema = self.sessions.schema
@@ -138,7 +91,7 @@ def is_sound(home: Home, generation: str | None) -> bool:
 
 def indexed_ids(home: Home) -> set[str]:
     """The ids of all memories in the current index."""
-    if not (generation := Catalog(home).generation):
+    if not (generation := Catalog.published(home).generation):
         return set()
     index = Index(home, generation)
     live = facet(index.schema, FIRST_PART)

@@ -6,6 +6,7 @@ import os
 
 from tantivy import FieldType, Occur, Query, Schema
 
+from backlore.model.scope import Filters, Scope
 from backlore.settings import DEFAULT_SPACE
 
 TYPE_CHECKING = False
@@ -16,27 +17,6 @@ if TYPE_CHECKING:
 STORED = "stored"
 FIRST_PART = "first-part"
 LOOSE_NOTE = "loose-note"
-
-
-class Scope:
-    """A space, some projects or both. `loose_notes` adds default-space notes that have no project."""
-
-    def __init__(self, space: str | None = None, projects: list[str] | None = None, loose_notes: bool = False) -> None:
-        self.space, self.projects, self.loose_notes = space, projects, loose_notes
-
-
-class Filters:
-    def __init__(
-        self,
-        since: float | None = None,
-        tags: list[str] | None = None,
-        file: str | None = None,
-        below_threshold: bool = False,
-        without: list[str] | None = None,
-    ) -> None:
-        """`file` is a path from the project's root, or its ending. `without` has memory ids or clients' session ids."""
-        self.since, self.tags, self.file = since, tags or [], file
-        self.below_threshold, self.without = below_threshold, without or []
 
 
 def facets_of(memory: dict[str, Any], *, is_first_part: bool) -> set[str]:

@@ -6,15 +6,17 @@ import os
 
 from backlore.errors import BackloreError
 from backlore.home import Home
+from backlore.model.scope import Filters, Scope
+from backlore.policy.catalog import Catalog
 from backlore.projects.repository import find_repository
-from backlore.search import context, gate
+from backlore.search import context, relevance
 from backlore.search.budget import Budget
 from backlore.search.fold import fold
-from backlore.search.index import Catalog, Index
+from backlore.search.index import Index
 from backlore.search.query import Question
 from backlore.search.quote import quotes
 from backlore.search.rank import load_weights, ranked
-from backlore.search.scope import Filters, Scope, restriction
+from backlore.search.scope import restriction
 from backlore.settings import DEFAULT_SPACE, Settings
 
 TYPE_CHECKING = False
@@ -42,7 +44,7 @@ class Search:
 
     def __init__(self, home: Home, folder: str, *, may_repair: bool = True) -> None:
         self.home, self.folder, self._may_repair = home, folder, may_repair
-        self.settings, self.catalog, self.weights = Settings(home), Catalog(home), load_weights()
+        self.settings, self.catalog, self.weights = Settings(home), Catalog.published(home), load_weights()
         if not self.catalog.generation and os.path.exists(home.warehouse):
             self._repair("it is missing", afresh=False)
         self.project = self.catalog.project_at(folder, self.settings)
@@ -114,15 +116,15 @@ class Search:
 
         def answer(index: Index) -> context.Context:
             question = Question(prompt, index)
-            matches = gate.on_subject(self._matches(index, question, scopes, filters, most), subject)
+            matches = relevance.on_subject(self._matches(index, question, scopes, filters, most), subject)
             news = [
                 each
-                for each in gate.strong(question, matches, self.weights)
+                for each in relevance.strong(question, matches, self.weights)
                 if not (each.memory["id"] in briefed and context.briefing_answered(each))
             ]
             return self._answer(news, budget, most)
 
-        subject = gate.subject_of(prompt)
+        subject = relevance.subject_of(prompt)
         return (self._read(answer) if subject else None) or context.Context(budget)
 
     def _answer(self, matches: list[Match], budget: Budget, most: int) -> context.Context:
@@ -155,7 +157,7 @@ class Search:
                 # Tantivy meets some damage with a Rust panic, which is no Exception.
                 if not isinstance(error, ValueError | OSError) and type(error).__name__ != "PanicException":
                     raise
-                self.catalog = Catalog(self.home)
+                self.catalog = Catalog.published(self.home)
                 if self.catalog.generation == generation:  # else a writer has just replaced it
                     self._repair(str(error), afresh=True)
         return None
@@ -163,11 +165,11 @@ class Search:
     def _repair(self, cause: str, *, afresh: bool) -> None:
         if not self._may_repair:
             raise BackloreError(f"the search index cannot be read ({cause}); `backlore doctor --fix` rebuilds it")
-        from backlore.store.writer import republish
+        from backlore.search.publish import republish
 
         self._may_repair = False
         republish(self.home, afresh=afresh)
-        self.catalog = Catalog(self.home)
+        self.catalog = Catalog.published(self.home)
 
 
 def printed(memory: dict[str, Any]) -> dict[str, Any]:

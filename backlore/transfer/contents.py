@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 
+from backlore.model.selection import Selection
 from backlore.projects.resolve import resolve
-from backlore.store.schema import MEMORY_TABLES
-from backlore.store.warehouse import Connection, literal, rows
+from backlore.warehouse.connection import Connection, literal, rows
+from backlore.warehouse.schema import MEMORY_TABLES
+from backlore.warehouse.selection import where
 
 FORMAT, VERSION = "backlore", 1
 # Links, and who owns a shared event, depend on what else a store holds, so the importer works them out.
@@ -14,9 +16,9 @@ FOLDER_FACTS = "folder, git_id, space, threshold, enabled, push"
 TABLES = (*OWNED_TABLES, "folders", "folder_remotes", "project_aliases", "spaces", "tombstones", "commit_keys")
 
 
-def contents(db: Connection, condition: str) -> dict[str, str]:
+def contents(db: Connection, selection: Selection) -> dict[str, str]:
     """A query for each table. A part of a store has no tombstones, and names no other project or space."""
-    whole = condition == "true"
+    whole, condition = not selection, where(db, selection)
     db.execute(
         f"""CREATE OR REPLACE TEMP TABLE exported AS SELECT id, project_id, space FROM candidates WHERE {condition};
         CREATE OR REPLACE TEMP TABLE exported_folders AS

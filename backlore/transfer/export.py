@@ -8,19 +8,21 @@ from itertools import groupby
 
 import msgspec
 
+from backlore.model.selection import Selection
+from backlore.model.text import plain_markdown
 from backlore.projects.repository import project_name
-from backlore.store.memories import MEMORY_FIELDS
-from backlore.store.warehouse import Connection, Row, column, literal, rows
 from backlore.transfer.contents import FORMAT, VERSION, contents
+from backlore.warehouse.connection import Connection, Row, column, literal, rows
+from backlore.warehouse.memories import MEMORY_FIELDS
+from backlore.warehouse.selection import where
 
 _ROWS_AT_ONCE = 2000
 _PARQUET_VIEWS = {"memories": "id", "sessions": "session_id", "messages": "session_id", "commits": "id"}
-_MARKUP = re.compile(r"[\\`*_\[\]<>&|~#$!=+-]|(?<=\d)[.)](?= |$)|:(?=//)|@|(?<=www)\.")
 
 
-def as_jsonl(db: Connection, condition: str) -> Iterator[bytes]:
+def as_jsonl(db: Connection, selection: Selection) -> Iterator[bytes]:
     """Rows are sorted and nothing is dated, so equal stores give equal bytes."""
-    queries, encoder = contents(db, condition), msgspec.json.Encoder()
+    queries, encoder = contents(db, selection), msgspec.json.Encoder()
     total = sum(column(db, f"SELECT count(*) FROM ({query})")[0] for query in queries.values())
     yield encoder.encode_lines([{"format": FORMAT, "version": VERSION, "rows": total}])
     for table, query in queries.items():
@@ -32,9 +34,9 @@ def as_jsonl(db: Connection, condition: str) -> Iterator[bytes]:
             )
 
 
-def write_parquet(db: Connection, condition: str, folder: str) -> None:
+def write_parquet(db: Connection, selection: Selection, folder: str) -> None:
     """A file for each table, and for the views that an analysis starts from."""
-    queries = contents(db, condition)
+    queries = contents(db, selection)
     queries |= {view: f"FROM {view} WHERE {name} IN (SELECT id FROM exported)" for view, name in _PARQUET_VIEWS.items()}
     os.makedirs(folder, mode=0o700, exist_ok=True)
     for name, query in queries.items():
@@ -43,24 +45,26 @@ def write_parquet(db: Connection, condition: str, folder: str) -> None:
         os.chmod(path, 0o600)
 
 
-def as_markdown(db: Connection, condition: str) -> Iterator[bytes]:
+def as_markdown(db: Connection, selection: Selection) -> Iterator[bytes]:
     yield b"# Memories\n"
-    for project, memories in groupby(_memories(db, condition), lambda memory: memory["project"]):
-        yield f"\n## {_inert(project or 'No project')}\n".encode()
+    for project, memories in groupby(_memories(db, selection), lambda memory: memory["project"]):
+        yield f"\n## {plain_markdown(project or 'No project')}\n".encode()
         for memory in memories:
             facts = [memory["created_at"][:10], memory["kind"], f"score {memory['importance_score']:g}"]
-            facts += [f"space {_inert(memory['space'])}", f"`{memory['id']}`"]
-            paragraphs = [f"### {_inert(memory['title'])}", " · ".join(facts)]
-            paragraphs.append("\\\n".join(filter(None, map(_inert, memory["text"].splitlines()))))
+            facts += [f"space {plain_markdown(memory['space'])}", f"`{memory['id']}`"]
+            paragraphs = [f"### {plain_markdown(memory['title'])}", " · ".join(facts)]
+            paragraphs.append("\\\n".join(filter(None, map(plain_markdown, memory["text"].splitlines()))))
             paragraphs += [
-                f"{name.title()}: {_inert(', '.join(memory[name]))}" for name in ("tags", "files") if memory[name]
+                f"{name.title()}: {plain_markdown(', '.join(memory[name]))}"
+                for name in ("tags", "files")
+                if memory[name]
             ]
             yield "".join(f"\n{paragraph}\n" for paragraph in paragraphs if paragraph).encode()
 
 
-def as_memorix(db: Connection, condition: str) -> Iterator[bytes]:
+def as_memorix(db: Connection, selection: Selection) -> Iterator[bytes]:
     """The file that `memorix transfer import` takes."""
-    observations = [_observation(memory) for memory in _memories(db, condition)]
+    observations = [_observation(memory) for memory in _memories(db, selection)]
     projects = {each["projectId"] for each in observations}
     envelope = {
         "version": "0.9.0",
@@ -73,18 +77,13 @@ def as_memorix(db: Connection, condition: str) -> Iterator[bytes]:
     yield msgspec.json.encode(envelope) + b"\n"
 
 
-def _memories(db: Connection, condition: str) -> list[Row]:
+def _memories(db: Connection, selection: Selection) -> list[Row]:
     return rows(
         db,
         f"""SELECT {MEMORY_FIELDS}, project_id, native_id, files, hash, coalesce(body, summary) AS text
-        FROM (FROM memories WHERE {condition}) c JOIN (SELECT id, body FROM documents) USING (id)
+        FROM (FROM memories WHERE {where(db, selection)}) c JOIN (SELECT id, body FROM documents) USING (id)
         LEFT JOIN (SELECT id, hash FROM commit_details) USING (id) ORDER BY project, c.created_at, id""",
     )
-
-
-def _inert(text: str) -> str:
-    """One line in which Markdown and HTML see no markup."""
-    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
 
 
 def _observation(memory: Row) -> Row:

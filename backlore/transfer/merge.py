@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from backlore.errors import BackloreError
-from backlore.library.erase import buried, remove, strip_erased_events
-from backlore.library.leftovers import drop_unused_folders
-from backlore.library.projects import replace_aliases
-from backlore.library.text import after_redaction
-from backlore.store.choices import create_spaces
-from backlore.store.links import doubt_links
-from backlore.store.sessions import precedence, settle_forks
-from backlore.store.warehouse import Connection, Row, among, column, rows, staged
-from backlore.store.writer import Store
 from backlore.transfer.contents import FOLDER_FACTS, OWNED_TABLES
 from backlore.transfer.reading import Export
+from backlore.upkeep.leftovers import drop_unused_folders
+from backlore.upkeep.projects import replace_aliases
+from backlore.upkeep.redacted_text import after_redaction
+from backlore.warehouse.choices import create_spaces
+from backlore.warehouse.connection import Connection, Row, among, column, rows, staged
+from backlore.writer.erase import buried, remove, strip_erased_events
+from backlore.writer.links import doubt_links
+from backlore.writer.sessions import precedence, settle_forks
+from backlore.writer.transaction import Store
 
 # What people chose: of the rows that share a key, the latest stands.
 _LATEST = {

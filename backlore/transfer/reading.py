@@ -11,14 +11,14 @@ from typing import Annotated, Any, Literal, Union
 import msgspec
 import pyarrow as pa
 
-from backlore.cli.options import score, space_name
+from backlore.clients.lines import MAX_LINE_BYTES, decode, open_bytes
 from backlore.errors import BackloreError
-from backlore.library.text import STRUCTURAL, redact_again
-from backlore.readers.lines import MAX_LINE_BYTES, decode, open_bytes
-from backlore.records import Action, Role
-from backlore.redaction import Redactor
-from backlore.store.warehouse import Row, connect
+from backlore.model.records import Action, Role
+from backlore.model.values import score, space_name
+from backlore.policy.redaction import Redactor
 from backlore.transfer.contents import FORMAT, OWNED_TABLES, TABLES, VERSION
+from backlore.upkeep.redacted_text import STRUCTURAL, redact_again
+from backlore.warehouse.connection import Row, connect
 
 MAX_BYTES = 4 << 30
 _ROWS_AT_ONCE = 20_000

@@ -6,9 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from backlore.hooks.spool import Spool
-from backlore.hooks.worker import work
-from backlore.store.warehouse import turn
+from backlore.serve.hooks.spool import Spool
+from backlore.serve.hooks.worker import work
+from backlore.warehouse.connection import turn
 from tests.support import SAMPLE, TRIVIAL, eventually
 
 WRITE = ("Write", {"file_path": "/code/shop/a.py"})
@@ -129,5 +129,5 @@ def test_the_async_hook_imports_next_to_nothing(machine):
     ).stderr
     os.close(lock)
     imported = {line.rpartition("|")[2].strip() for line in report.partition("backlore")[2].splitlines()}
-    assert "backlore.hooks.spool" in imported and settled(machine) == [".ended"]
+    assert "backlore.serve.hooks.spool" in imported and settled(machine) == [".ended"]
     assert not imported & {"subprocess", "typing", "pathlib", "filelock", "click", "duckdb", "logging", "tomllib"}

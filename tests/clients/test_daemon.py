@@ -1,4 +1,4 @@
-from analysis.daemon import Settling
+from backlore.analysis.pipeline.daemon import Settling
 from backlore.ingest.watched import MAX_BYTES, is_recordable, record_files
 from tests.support import eventually
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from backlore.integrations import jsonc, manage
-from backlore.integrations.entries import our_hooks
+from backlore.clients.setup import jsonc, manage
+from backlore.clients.setup.entries import our_hooks
 from tests.support import PROGRAM
 
 OTHER_HOOK = '{"hooks": [{"type": "command", "command": "trix capture-session-hook --async"}]}'

@@ -3,7 +3,7 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from backlore.integrations import jsonc
+from backlore.clients.setup import jsonc
 
 TEXTS = st.sampled_from(["a", "hooks", "http://x/*", '"quoted" \\', "*/", "é,}", ""])
 VALUES = st.recursive(

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from backlore.integrations import manage
+from backlore.clients.setup import manage
 from tests.support import PROGRAM, SAMPLE, eventually
 
 NODE = shutil.which("node")

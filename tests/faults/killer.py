@@ -12,12 +12,18 @@ import signal
 import sys
 import time
 
-from analysis import backfill, derive, workers
 from backlore.__main__ import main
+from backlore.analysis.pipeline import backfill, derive, workers
 from backlore.search.embeddings import load_table
-from backlore.store import schema
+from backlore.warehouse import schema
 
-for name in ("analysis.step", "backlore.cli.app", "backlore.search.indexer", "pyarrow.dataset", "spacy"):
+for name in (
+    "backlore.analysis.pipeline.step",
+    "backlore.cli.app",
+    "backlore.search.indexer",
+    "pyarrow.dataset",
+    "spacy",
+):
     importlib.import_module(name)
 derive.warm_up()
 load_table("")

@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 from backlore.home import Home
-from backlore.library.compact import compact
+from backlore.model.scope import Filters, Scope
 from backlore.search.index import indexed_ids
-from backlore.search.scope import Filters, Scope
 from backlore.search.service import Search
-from backlore.store import schema
-from backlore.store.warehouse import reading, rows
+from backlore.upkeep.compact import compact
+from backlore.warehouse import schema
+from backlore.warehouse.connection import reading, rows
 from benchmarks import generate
 from tests.support import VALUABLE, Machine, eventually
 

@@ -11,12 +11,12 @@ from pathlib import Path
 
 import pytest
 
-from analysis.backfill import Backfill, Request
-from backlore.prose import spoken
-from backlore.readers import Tally, read_session
-from backlore.readers.lines import MAX_LINE_BYTES
-from backlore.readers.tools import commits_in, remotes_in, telling_line
-from backlore.redaction import Redactor
+from backlore.analysis.pipeline.backfill import Backfill, Request
+from backlore.clients.lines import MAX_LINE_BYTES
+from backlore.clients.prose import spoken
+from backlore.clients.reading import Tally, read_session
+from backlore.clients.tools import commits_in, remotes_in, telling_line
+from backlore.policy.redaction import Redactor
 from backlore.search.budget import count_tokens
 from backlore.search.context import as_data
 from backlore.search.terms import words

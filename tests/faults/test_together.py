@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from mcp import Client, StdioServerParameters
 
 from backlore.search.index import indexed_ids
-from backlore.store.warehouse import column, snapshot
+from backlore.warehouse.connection import column, snapshot
 from tests.support import PROGRAM, SAMPLE, VALUABLE, eventually
 
 PROMPT = {"prompt": "users are logged out at random, was it clock skew in the gateway", "cwd": "/code/shop"}

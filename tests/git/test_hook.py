@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from backlore.store.warehouse import turn
+from backlore.warehouse.connection import turn
 from tests.git.support import EXPLAINED, by_hash, commit, script
 from tests.support import Machine, eventually
 

@@ -2,7 +2,7 @@ import os
 import shutil
 import subprocess
 
-from backlore.store.writer import writing
+from backlore.writer.transaction import writing
 from tests.git.support import EXPLAINED, START, at, by_hash, commit, script
 from tests.support import Machine
 

@@ -13,9 +13,9 @@ import zstandard
 from click.testing import CliRunner
 
 from backlore.cli import app
-from backlore.search.scope import Filters, Scope
+from backlore.model.scope import Filters, Scope
 from backlore.search.service import Search
-from backlore.store.warehouse import column, reading
+from backlore.warehouse.connection import column, reading
 from tests.support import VALUABLE, Machine, claude_records, write_lines
 
 LATER = ["Now move the invoice numbering to a sequence.", "Done. I chose a sequence because two workers raced."]

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from backlore.store.writer import writing
+from backlore.writer.transaction import writing
 from tests.library.support import QuickMachine, about, found_by, session_ids
 
 POINTS = 4

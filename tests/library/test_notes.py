@@ -5,7 +5,7 @@ import pty
 import random
 import subprocess
 
-from backlore.library.projects import flattened
+from backlore.upkeep.projects import flattened
 from tests.library.support import found_by, session_ids, tables_with
 from tests.support import PROGRAM, TRIVIAL
 

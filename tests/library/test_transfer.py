@@ -9,10 +9,10 @@ import pytest
 from markdown_it import MarkdownIt
 
 from backlore.errors import BackloreError
-from backlore.store.schema import MEMORY_TABLES
-from backlore.store.writer import rehearsing, writing
 from backlore.transfer.merge import merge_export
 from backlore.transfer.reading import read_export
+from backlore.warehouse.schema import MEMORY_TABLES
+from backlore.writer.transaction import rehearsing, writing
 from tests.library.support import LATER, QuickMachine, about, fork, found_by, session_ids, tables_with
 from tests.support import TRIVIAL, VALUABLE, Machine
 

@@ -8,7 +8,7 @@ import time
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from backlore.store.writer import writing
+from backlore.writer.transaction import writing
 from tests.library.support import about, fork, found_by, session_ids
 from tests.support import TRIVIAL, VALUABLE
 

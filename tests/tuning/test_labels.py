@@ -10,10 +10,10 @@ from contextlib import contextmanager
 import duckdb
 import pytest
 
-from analysis.labels.importing import read_labels
-from analysis.labels.sampling import Sampler
+from backlore.analysis.labels.importing import read_labels
+from backlore.analysis.labels.sampling import Sampler
 from backlore.errors import BackloreError
-from backlore.store.warehouse import reading
+from backlore.warehouse.connection import reading
 from tests.support import SAMPLE, eventually
 
 FIRST, SECOND = (json.loads(line)["file"] for line in (SAMPLE.parent / "labels.jsonl").read_text().splitlines()[:2])

@@ -3,10 +3,10 @@ import random
 import numpy as np
 import pytest
 
-from analysis.tuning.bootstrap import Bootstrap, shortage
-from analysis.tuning.decision import decide
-from analysis.tuning.objective import Objective
-from analysis.tuning.sweep import Sample, auc, position, sweep
+from backlore.analysis.tuning.bootstrap import Bootstrap, shortage
+from backlore.analysis.tuning.decision import decide
+from backlore.analysis.tuning.objective import Objective
+from backlore.analysis.tuning.sweep import Sample, auc, position, sweep
 from backlore.errors import BackloreError
 
 

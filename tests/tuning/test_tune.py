@@ -17,7 +17,7 @@ def write_labels(machine, rows):
 
 
 def judged_scores(machine):
-    held_out = json.loads((ROOT / "analysis/scorer.json").read_text())["held_out"]
+    held_out = json.loads((ROOT / "analysis/scoring/scorer.json").read_text())["held_out"]
     return {row["id"]: held_out.get(row["id"], row["importance_score"]) for row in machine.query("FROM candidates")}
 
 

@@ -1,0 +1,1 @@
+"""What a session taught: its lessons, summary and title."""

@@ -1,0 +1,1 @@
+"""Plan, analyse, commit: the steps that every way in shares."""

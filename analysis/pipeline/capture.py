@@ -1,0 +1,48 @@
+"""Takes the transcripts that hooks name through the ordinary backfill."""
+
+import os
+from collections import Counter, defaultdict
+from typing import Any
+
+from backlore.analysis.pipeline.backfill import Backfill, Request
+from backlore.home import Home
+from backlore.logs import ACTIVITY, log
+from backlore.settings import Settings
+from backlore.writer.transaction import rehearsing, writing
+
+
+def take_in(home: Home, captures: list[dict[str, Any]]) -> str:
+    """Returns the outcome as a line, which names no file: that of an excluded project must not reach the log."""
+    refused = _refused_folders(home, {each["cwd"] for each in captures} - {None})
+    counts: Counter[str] = Counter()
+    by_threshold = defaultdict(list)
+    for capture in captures:
+        if capture["cwd"] in refused:
+            counts["skipped (excluded)"] += 1
+        elif not os.path.isfile(capture["transcript"]):
+            counts["skipped (no such file)"] += 1
+        else:
+            by_threshold[capture["threshold"]].append(capture["transcript"])
+    for threshold, paths in by_threshold.items():
+        summary = Backfill(home, Request(tuple(paths), threshold=threshold)).run()
+        counts.update({"read": summary.read, "stored as memories": summary.stored, "unchanged": summary.unchanged})
+        counts.update({f"skipped ({reason})": count for reason, count in summary.skip_reasons.items()})
+        counts.update(f"failed ({failure['reason']})" for failure in summary.failures)
+    outcome = "capture: " + ", ".join(f"{count} {name}" for name, count in counts.items() if count)
+    log(home, ACTIVITY, outcome)
+    return outcome
+
+
+def _refused_folders(home: Home, folders: set[str]) -> set[str]:
+    """Those whose project is excluded or switched off. Their transcripts are not even opened."""
+    by_path = set(filter(Settings(home).excludes, folders))
+    if not (folders := folders - by_path):
+        return by_path
+    with rehearsing(home) as store:
+        refused = {folder for folder in folders if not store.folders.allows(folder)}
+    if refused:
+        # The reason lies in the folder, and must still hold for a backfill after the folder has gone.
+        with writing(home) as store:
+            for folder in refused:
+                store.folders.add(folder)
+    return by_path | refused

@@ -1,0 +1,98 @@
+"""Runs the analyse step on this machine's cores."""
+
+from __future__ import annotations
+
+import gc
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from backlore.analysis.pipeline.version import Recipe
+from backlore.errors import BackloreError
+from backlore.ingest.plan import Unit
+from backlore.writer.batch import Batch
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+
+# Takes the batches to analyse, and yields the results in any order.
+Runner = Callable[[Sequence[list[Unit]], Recipe], Generator[Batch, None, None]]
+MAX_WORKERS = 4  # beyond this the one writer is the limit, and each worker costs memory
+
+
+def analyse_batch(units: list[Unit], recipe: Recipe) -> Batch:
+    from backlore.analysis.pipeline.step import analyse
+
+    return analyse(units, recipe)
+
+
+def run_locally(batches: Sequence[list[Unit]], recipe: Recipe) -> Generator[Batch, None, None]:
+    workers = min(os.cpu_count() or 1, MAX_WORKERS, len(batches))
+    if workers <= 1:
+        yield from (analyse_batch(units, recipe) for units in batches)
+        return
+    import multiprocessing
+    from concurrent.futures import Future, ThreadPoolExecutor
+    from queue import SimpleQueue
+
+    # Each worker has a pipe of its own. A process pool shares one, and hangs if a worker dies while writing to it.
+    idle: SimpleQueue[Connection[Any, Any]] = SimpleQueue()
+
+    def ask(units: list[Unit]) -> Batch:
+        pipe = idle.get()
+        try:
+            pipe.send((units, recipe))
+            answer: Batch | Exception = pipe.recv()
+        except (EOFError, OSError):
+            answer = BackloreError("a worker process died, perhaps for lack of memory; run again to go on from here")
+        finally:
+            idle.put(pipe)
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    # A file in the working folder must not stand in for a library.
+    os.environ["PYTHONSAFEPATH"] = "1"
+    context, threads = multiprocessing.get_context("spawn"), ThreadPoolExecutor(workers)
+    processes, waiting, running = [], deque(batches), deque[Future[Batch]]()
+    try:
+        for _ in range(workers):
+            ours, theirs = context.Pipe()
+            with theirs:
+                (process := context.Process(target=_work, args=(theirs, gc.get_threshold()))).start()
+            processes.append(process)
+            idle.put(ours)
+        while waiting or running:
+            while waiting and len(running) <= workers + 1:
+                running.append(threads.submit(ask, waiting.popleft()))
+            yield running.popleft().result()
+    finally:
+        for process in processes:
+            process.kill()
+            process.join()
+        threads.shutdown(cancel_futures=True)
+
+
+def _work(pipe: Connection[Any, Any], thresholds: tuple[int, int, int]) -> None:
+    import multiprocessing
+    import signal
+    import threading
+
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    gc.set_threshold(*thresholds)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    os.environ.update(POLARS_MAX_THREADS="1")
+    with suppress(EOFError, OSError):  # the parent has gone
+        while job := pipe.recv():
+            try:
+                answer: Batch | Exception = analyse_batch(*job)
+            except Exception as error:
+                answer = error
+            pipe.send(answer)

@@ -1,0 +1,1 @@
+"""A session's importance: features, the scorer and its fitting."""

@@ -1,0 +1,1 @@
+"""Sentences, wordings, topics and entities."""

@@ -1,0 +1,51 @@
+"""`backfill`"""
+
+from typing import Any
+
+import click
+
+from backlore.cli.flows import dask_option, run_flow
+from backlore.cli.options import dry_run_option, json_option, pass_home, since_option, space_option, threshold_option
+from backlore.cli.output import print_record
+from backlore.errors import BackloreError
+from backlore.home import Home
+from backlore.terminal import progress_bar, say
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@click.option("--repo", "repos", multiple=True, metavar="DIR", help="Take in this repository's commits too.")
+@space_option("Put these sessions and commits in this space, and keep them there.")
+@threshold_option
+@since_option("Only files that changed, and commits written, from this time on.")
+@click.option("--user", metavar="NAME", help="Who ran the sessions, or a path pattern such as 'team/{}/'.")
+@click.option("--host", metavar="NAME", help="Where they ran, or a path pattern.")
+@dry_run_option
+@click.option("--strict", is_flag=True, help="Exit 1 when any file fails.")
+@click.option("--prefect", is_flag=True, help="Run as a Prefect flow, on PREFECT_API_URL if that is set.")
+@dask_option
+@json_option
+@pass_home
+def backfill(home: Home, strict: bool, prefect: bool, dask: str | None, as_json: bool, **options: Any) -> None:
+    """Take in new and changed transcripts. With no PATH, every client's, and the commits where they ran."""
+    from backlore.analysis.pipeline.backfill import Backfill, Request
+    from backlore.ingest.discover import located
+
+    request = Request(**options)
+    if prefect or dask:
+        paths = [located(path) for path in request.paths]
+        summary = run_flow(
+            home, "backlore.flows.backfill:backfill", request=vars(request) | {"paths": paths}, dask=dask
+        )
+    else:
+        with progress_bar("Backfilling") as on_progress:
+            summary = Backfill(home, request).run(on_progress=on_progress)
+    for failure in summary.failures:
+        say(f"failed: {failure['path']}: {failure['reason']}")
+    print_record(summary.as_json(), as_json)
+    if request.paths and not summary.found_transcripts:
+        raise BackloreError("no readable transcript at the given paths")
+    if strict and summary.failed:
+        raise BackloreError(f"{summary.failed} of {summary.files} files failed")
+    if strict and summary.failures:
+        raise BackloreError("not every repository could be read")

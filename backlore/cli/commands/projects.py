@@ -1,0 +1,59 @@
+"""`projects`"""
+
+import click
+
+from backlore.cli.options import json_option, pass_home
+from backlore.cli.output import print_record, print_rows, wants_json
+from backlore.home import Home
+
+
+@click.group()
+def projects() -> None:
+    """See and mend which folders count as one project."""
+
+
+@projects.command("list")
+@json_option
+@pass_home
+def list_projects(home: Home, as_json: bool) -> None:
+    """List the projects. The JSON has each one's folders."""
+    from backlore.upkeep.projects import all_projects
+    from backlore.warehouse.connection import reading
+
+    with reading(home) as db:
+        found = all_projects(db)
+    if not wants_json(as_json):  # a table never wraps a column called `id`, and these are long
+        found = [project | {"known as": project["id"]} for project in found]
+    print_rows(found, as_json, ("name", "memory_count", "sessions", "commits", "known as"))
+
+
+@projects.command("merge")
+@click.argument("sources", metavar="PROJECT...", nargs=-1, required=True)
+@click.argument("target", metavar="INTO")
+@json_option
+@pass_home
+def merge_projects(home: Home, sources: tuple[str, ...], target: str, as_json: bool) -> None:
+    """Make projects part of the last one, now and from now on. Give each by name, id or folder."""
+    from backlore.upkeep.projects import merge
+    from backlore.warehouse.projects import find_project
+    from backlore.writer.transaction import writing
+
+    with writing(home) as store:
+        merged, into = [find_project(store.db, source) for source in sources], find_project(store.db, target)
+        merge(store, merged, into)
+    print_record({"merged": sorted(set(merged) - {into}), "into": into}, as_json)
+
+
+@projects.command("unmerge")
+@click.argument("project")
+@json_option
+@pass_home
+def unmerge_project(home: Home, project: str, as_json: bool) -> None:
+    """Take back the merges into a project."""
+    from backlore.upkeep.projects import unmerge
+    from backlore.warehouse.projects import find_project
+    from backlore.writer.transaction import writing
+
+    with writing(home) as store:
+        count = unmerge(store, find_project(store.db, project))
+    print_record({"unmerged": count}, as_json)

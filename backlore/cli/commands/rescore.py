@@ -1,0 +1,31 @@
+"""`rescore`"""
+
+import click
+
+from backlore.cli.options import json_option, pass_home, project_option, space_option
+from backlore.cli.output import print_record
+from backlore.home import Home
+from backlore.model.values import score
+from backlore.terminal import say
+
+
+@click.command()
+@click.option("--threshold", type=score, metavar="0-10", help="Make this the setting, in place of earlier flags too.")
+@project_option
+@space_option("Give the threshold to this space's sessions only.")
+@click.option("--default-scorer", is_flag=True, help="Stop using the personal scorer.")
+@json_option
+@pass_home
+def rescore(
+    home: Home, threshold: float | None, project: str | None, space: str | None, default_scorer: bool, as_json: bool
+) -> None:
+    """Apply the scorer and the threshold to every session again, without the transcripts. Nothing is erased."""
+    from backlore.analysis.pipeline import rescore as rescoring
+    from backlore.model.selection import Selection
+
+    if default_scorer:
+        rescoring.set_personal_scorer(home, None)
+    summary = rescoring.rescore(home, threshold, Selection(space, project))
+    for note in summary.pop("notes"):
+        say(note)
+    print_record(summary, as_json)

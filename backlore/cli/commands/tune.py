@@ -1,0 +1,84 @@
+"""`tune`"""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from backlore.cli.flows import run_flow
+from backlore.cli.options import json_option, no_text_option, out_option, pass_home, project_option, space_option
+from backlore.cli.output import print_json, print_record, wants_json
+from backlore.errors import BackloreError
+from backlore.home import Home
+from backlore.terminal import say
+
+
+def share(text: str) -> float:
+    if not 0 <= (value := float(text)) <= 1:
+        raise ValueError(f"{text} is not from 0 to 1")
+    return value
+
+
+@click.command()
+@click.option("--labels", metavar="FILE", help="Use this JSONL or CSV file, in place of the store's labels.")
+@click.option("--beta", type=float, help="Maximise F-beta, not F1. Above 1 favours recall.")
+@click.option("--min-precision", type=float, metavar="0-1", help="Maximise recall at this precision or more.")
+@click.option("--min-recall", type=float, metavar="0-1", help="Maximise precision at this recall or more.")
+@click.option("--miss-cost", type=float, help="Minimise cost: that of dropping a session worth keeping.")
+@click.option("--noise-cost", type=float, help="Minimise cost: that of keeping one that is not.")
+@project_option
+@space_option("Only this space.")
+@out_option
+@no_text_option
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="For folds and resamples.")
+@click.option("--min-f1", type=share, metavar="0-1", help="Exit 1 when F1 at the threshold in force is lower.")
+@click.option("--apply", is_flag=True, help="Make the recommended change, and rescore.")
+@click.option("--prefect", is_flag=True, help="Run as a Prefect flow, on PREFECT_API_URL if that is set.")
+@json_option
+@pass_home
+def tune(home: Home, no_text: bool, prefect: bool, as_json: bool, **options: Any) -> None:
+    """Recommend a threshold, and perhaps a personal scorer, from labels. Writes a report."""
+    from backlore.analysis.tuning import run
+    from backlore.analysis.tuning.objective import Objective
+
+    try:
+        objective = Objective(**{name: options.pop(name) for name in vars(Objective())})
+    except BackloreError as error:
+        raise click.UsageError(str(error)) from None
+    request = run.Request(objective=objective, text=not no_text, **options)
+    summary = (
+        run_flow(home, "backlore.flows.tuning:tune", request=asdict(request)) if prefect else run.tune(home, request)
+    )
+    for problem in summary["problems"]:
+        say(f"{request.labels}, {problem}")
+    for note in summary.get("rescore", summary)["notes"]:
+        say(note)
+    if summary["out_of_fold"]:
+        say(f"The scorer was fitted on {summary['out_of_fold']} of the labels, which count with out-of-fold scores.")
+    if wants_json(as_json):
+        say(f"{summary['decision']}. {summary['reason']}")
+        print_json(summary)
+    else:
+        print_record(_in_words(summary), as_json)
+    run.check(summary, request.min_f1)
+
+
+def _in_words(summary: dict[str, Any]) -> dict[str, Any]:
+    def outcome(row: dict[str, Any]) -> str:
+        return (
+            "threshold {threshold:g} keeps {kept} sessions; precision {precision:.2f}, recall {recall:.2f}, F1 {f1:.2f}"
+        ).format(**row)
+
+    judged, change = summary["held_out"], summary["change"]
+    return {
+        "decision": summary["decision"],
+        "why": summary["reason"],
+        "labels": summary["labels"],
+        "objective": summary["objective"],
+        "before" if summary["applied"] else "now": judged and outcome(summary["current"]),
+        "after": outcome(summary["recommended"]) if change else None,
+        "best range": judged and "{:g} to {:g} (95% of resamples)".format(*summary["interval"]),
+        "personal model": None if summary["personal_model"] == summary["reason"] else summary["personal_model"],
+        "to apply": summary["apply_command"] if change and not summary["applied"] else None,
+        "report": summary["report"],
+    }

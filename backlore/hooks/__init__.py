@@ -1,1 +1,0 @@
-"""What clients run on their events. These modules import next to nothing and always exit 0."""

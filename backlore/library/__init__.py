@@ -1,1 +1,0 @@
-"""Looking after what is stored: selecting, erasing, tidying, checking and moving it."""

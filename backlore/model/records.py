@@ -1,0 +1,44 @@
+"""What every reader produces. Client formats end here."""
+
+from typing import Literal
+
+import msgspec
+
+Role = Literal["user", "assistant", "plan", "tool", "usage"]
+Action = Literal["write", "edit", "read", "command", "other"]
+RECORD_BITS = 0xFFFF  # the part of an event's key that comes from its record's id and time, whatever it says
+
+
+class Event(msgspec.Struct, gc=False):
+    """A message, a tool call or one reply's token count. The fields are the columns of the `events` table."""
+
+    role: Role
+    text: str = ""  # for a tool call, its command
+    at: int | None = None  # milliseconds since the epoch
+    key: int = 0  # equal in a fork's or a copy's version of this event
+    tool: str | None = None
+    action: Action | None = None
+    file: str | None = None
+    exit_code: int | None = None
+    error: str | None = None
+    commits: str | None = None  # the hashes that git printed, with spaces between
+    model: str | None = None
+    input_tokens: int | None = None  # without cached tokens
+    output_tokens: int | None = None  # with reasoning tokens
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+
+
+class Session(msgspec.Struct):
+    session_id: str
+    client: str
+    native_id: str
+    cwd: str | None
+    folder: str | None  # the cwd or, when only its hash is known, `sha256:<hash>`
+    branch: str | None
+    client_title: str | None
+    remotes: list[str]  # the repositories that the transcript names as its own
+    is_fork: bool
+    extent: list[int]  # orders copies of one session: the greatest holds the most
+    events: list[Event]
+    openings: list[int]  # where the file has no id: the key of each event, which stands for all up to there

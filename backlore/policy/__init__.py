@@ -1,0 +1,1 @@
+"""What may be stored, shown or sent, and redaction."""

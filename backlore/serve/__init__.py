@@ -1,0 +1,1 @@
+"""What a running session talks to: the hooks, `inject-context` and MCP."""

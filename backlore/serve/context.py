@@ -1,0 +1,61 @@
+"""`inject-context`"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from backlore.home import Home
+from backlore.model.scope import Filters
+from backlore.search.budget import Budget, count_tokens
+from backlore.search.service import Search, printed
+
+LIMITS = {
+    "--max-tokens": ("max_tokens", int, "The most that the whole text may take. [default: 2000]"),
+    "--max-memories": ("max_memories", int, "The most memories to quote. [default: 5]"),
+}
+OPTIONS = {
+    "QUERY": ("query", str, ""),
+    "--space": ("space", str, "Only this space, whatever the project."),
+    "--project": ("project", str, "This project in place of the current folder's."),
+    "--all-projects": ("all_projects", bool, "Let the default space follow this project."),
+    **LIMITS,
+    "--verbose": ("verbose", bool, "Say on stderr what was chosen and what it costs."),
+    "--json": ("as_json", bool, "Print the text together with its memories, as JSON."),
+}
+
+
+def run(
+    home: Home,
+    query: tuple[str, ...] = (),
+    space: str | None = None,
+    project: str | None = None,
+    all_projects: bool = False,
+    max_tokens: int | None = None,
+    max_memories: int | None = None,
+    verbose: bool = False,
+    as_json: bool = False,
+) -> None:
+    """Print what earlier work says about QUERY or, with none, a briefing on the project."""
+    search = Search(home, os.getcwd())
+    tokens, most = limits(search, max_tokens, max_memories)
+    scopes = search.scopes(space, project, widen=all_projects)
+    context = search.inject(" ".join(query), scopes, Filters(), Budget(tokens), most)
+    text, memories = context.text, [printed(memory) for memory in context.memories]
+    if verbose:
+        for memory in memories:
+            print(f"{memory['id']}: {memory['kind']}, importance {memory['importance_score']}", file=sys.stderr)
+        print(f"{len(memories)} memories in at most {count_tokens(text)} of {tokens} tokens", file=sys.stderr)
+    if as_json:
+        print(json.dumps({"context": text, "tokens": count_tokens(text), "data": memories}))
+    elif text:
+        sys.stdout.buffer.write(text.encode(errors="replace") + b"\n")
+
+
+def limits(search: Search, max_tokens: int | None, max_memories: int | None) -> tuple[int, int]:
+    """The flags, else the settings."""
+    return (
+        search.settings.token_budget if max_tokens is None else max_tokens,
+        search.settings.max_memories if max_memories is None else max_memories,
+    )

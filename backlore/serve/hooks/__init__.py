@@ -1,0 +1,1 @@
+"""The commands that clients run on their events."""

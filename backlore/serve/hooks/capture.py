@@ -1,0 +1,60 @@
+"""`capture-session-hook`"""
+
+from __future__ import annotations
+
+import os
+
+from backlore.errors import BackloreError
+from backlore.home import Home
+from backlore.serve.hooks.guard import read_payload, within
+from backlore.serve.hooks.spool import CHANGED, ENDED, Spool, key_of
+from backlore.settings import Settings
+
+OPTIONS = {
+    "--async": ("detach", bool, "Queue the transcript for a background worker, and return at once."),
+    "--threshold": ("threshold", float, "Keep the session if it scores this or more."),
+}
+# Tool and turn events, of every client. Any other event, or none, is an ending or a compaction.
+_DURING_A_SESSION = ("PostToolUse", "PostToolUseFailure", "AfterTool", "Stop", "SubagentStop", "AfterAgent")
+
+
+def run(home: Home, detach: bool = False, threshold: float | None = None) -> None:
+    """Take in the transcript that a client's event names. The event is JSON on stdin."""
+    if detach:
+        _capture(home, detach, threshold)
+        return
+    from backlore.terminal import say
+
+    try:
+        say(f"backlore: {_capture(home, detach, threshold)}")
+    except Exception as error:
+        say(f"backlore: capture failed: {error}")
+        raise
+
+
+def _capture(home: Home, detach: bool, threshold: float | None) -> str:
+    payload = within(Settings.hook_deadline, read_payload)
+    event, transcript, cwd = (payload.get(name) for name in ("hook_event_name", "transcript_path", "cwd"))
+    if (event, payload.get("trigger")) == ("PreCompress", "auto"):
+        return "nothing to do: Gemini CLI sends this event before every request"
+    if not transcript or not isinstance(transcript, str):
+        return "nothing to do: the event has no transcript_path"
+    if threshold is None and (given := os.environ.get("BACKLORE_THRESHOLD")):
+        threshold = float(given)
+    if threshold is not None and not 0 <= threshold <= 10:
+        raise BackloreError(f"the threshold {threshold:g} is not from 0 to 10")
+    capture = {
+        "transcript": os.path.abspath(os.path.expanduser(transcript)),
+        "cwd": cwd if isinstance(cwd, str) and os.path.isabs(cwd) and cwd.isprintable() else None,
+        "threshold": threshold,
+    }
+    spool, is_running = Spool(home), event in _DURING_A_SESSION
+    if detach or (is_running and spool.is_held_back(key_of(capture))):
+        spool.add(capture, CHANGED if is_running else ENDED)
+        spool.start_worker()
+        return "queued: a running session is taken in once a minute"
+    from backlore.serve.hooks.worker import take_in
+
+    if is_running:
+        spool.hold_back(key_of(capture))
+    return take_in(home, [capture])

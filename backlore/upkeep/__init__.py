@@ -1,0 +1,1 @@
+"""Looking after a store: checks, clean-up, retention, spaces and projects."""

@@ -1,0 +1,198 @@
+"""Checks a store and what surrounds it. Each finding names its fix, and some can apply it."""
+
+import os
+import shlex
+import stat
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import duckdb
+
+from backlore.clients.setup import manage
+from backlore.errors import BackloreError
+from backlore.files import read_text
+from backlore.home import Home
+from backlore.logs import HOOK_ERRORS
+from backlore.policy.catalog import Catalog
+from backlore.policy.project_file import ProjectSettings
+from backlore.policy.redaction import Redactor
+from backlore.projects.repository import find_repository, project_name
+from backlore.projects.resolve import HASHED
+from backlore.search.index import indexed_ids, is_sound
+from backlore.search.publish import republish
+from backlore.settings import Settings
+from backlore.upkeep.compact import compact
+from backlore.upkeep.expiry import WARNING_DAYS, waiting_transcripts
+from backlore.warehouse.connection import Row, column, get_state, reading, rows
+from backlore.writer.erase import UNCOMPACTED
+
+_NAMED = 3  # examples in one finding
+_HOOK_ERROR_SECONDS = 7 * 86400
+
+
+@dataclass(frozen=True)
+class Finding:
+    status: Literal["ok", "warning", "error"]
+    message: str
+    fix: str | None = None
+    repair: Callable[[], object] | None = None
+
+
+def examine(home: Home, *, fix: bool = False) -> list[Row]:
+    """With `fix`, what can be repaired without changing a memory or another program's file is."""
+    report: list[Row] = []
+    for check in (_settings, _permissions, _project, _hooks, _formats, _index, _transcripts, _deleted_text):
+        name = check.__name__.strip("_").replace("_", " ")
+        try:
+            for finding in list(check(home)):
+                row = {"check": name, "status": finding.status, "message": finding.message, "fix": finding.fix}
+                if fix and finding.repair:
+                    finding.repair()
+                    row.update(status="fixed", fix=None)
+                report.append(row)
+        except (BackloreError, OSError, duckdb.Error) as error:
+            message = " ".join(str(error).split())
+            if all(row["message"] != message for row in report):
+                remedy = "mend the file that is named; a damaged warehouse can be moved aside and backfilled again"
+                report.append({"check": name, "status": "error", "message": message, "fix": remedy})
+    return report
+
+
+def _settings(home: Home) -> Iterator[Finding]:
+    Redactor(Settings(home).redact)
+    yield Finding("ok", "the settings are valid")
+
+
+def _permissions(home: Home) -> Iterator[Finding]:
+    if not os.path.isdir(home.folder):
+        yield Finding("ok", f"there is no store at {home.folder} yet")
+    elif not os.access(home.folder, os.W_OK):
+        yield Finding("error", f"{home.folder} is not writable", f'chown -R "$USER" {shlex.quote(home.folder)}')
+    elif os.name == "posix" and (mode := stat.S_IMODE(os.stat(home.folder).st_mode)) & 0o077:
+        message = f"other users can reach {home.folder} (mode {mode:o})"
+        yield Finding("error", message, "backlore doctor --fix", lambda: os.chmod(home.folder, 0o700))
+    else:
+        yield Finding("ok", "only its owner can reach the store")
+
+
+def _project(home: Home) -> Iterator[Finding]:
+    folder, settings, catalog = os.getcwd(), Settings(home), Catalog.published(home)
+    project_id, own, repository = catalog.project_at(folder, settings), ProjectSettings(folder), find_repository(folder)
+    if own.fault:
+        yield Finding("error", own.fault, "mend that file; until then nothing of this project is stored")
+    elif not own.enabled or settings.excludes(folder, project_id):
+        yield Finding("ok", "this folder is excluded or switched off, so nothing from it is stored")
+    elif not project_id:
+        yield Finding("ok", "this folder is in no project")
+    elif repository and project_id == repository.main_root:
+        yield Finding("ok", f"this folder is in {project_id}, which has no remote and so is known by its path")
+    else:
+        yield Finding("ok", f"this folder is in {project_id}")
+    with reading(home) as db:
+        known = column(db, "SELECT DISTINCT project_id FROM folders SEMI JOIN documents USING (folder) ORDER BY 1")
+    namesakes = defaultdict(list)
+    for each in known:
+        namesakes[project_name(each).lower()].append(each)
+    for name, ids in namesakes.items():
+        if len(ids) > 1 and (paths := [each for each in ids if os.path.isabs(each)]):
+            command = shlex.join(["backlore", "projects", "merge", *paths, *sorted(set(ids) - set(paths))[:1]])
+            yield Finding("warning", f"{len(ids)} projects are called {name}", f"if they are one: {command}")
+    if hashed := [each for each in known if each.startswith(HASHED)]:
+        message = f"Gemini CLI gave only a hash of the folder for {_some([project_name(each) for each in hashed])}"
+        yield Finding("warning", message, "backlore projects merge HASH PROJECT")
+
+
+def _hooks(home: Home) -> Iterator[Finding]:
+    reports = [report for report in manage.status(home) if report.state != "not found"]
+    if not reports:
+        yield Finding("ok", "no client is installed here")
+    for report in reports:
+        if report.state == "installed" and not report.todo:
+            yield Finding("ok", f"{report.client}: installed")
+        else:
+            fix = " ".join(report.todo) or "backlore integrations ai-cli setup"
+            yield Finding("error" if report.state == "error" else "warning", f"{report.client}: {report.state}", fix)
+    log = home.path("logs", f"{HOOK_ERRORS}.log")
+    if (lines := (read_text(log) or "").splitlines()) and time.time() - os.path.getmtime(log) < _HOOK_ERROR_SECONDS:
+        yield Finding("warning", f"a hook failed lately: {lines[-1][:200]}", f"read {log}, and delete it when mended")
+
+
+def _formats(home: Home) -> Iterator[Finding]:
+    with reading(home) as db:
+        unknown = rows(
+            db,
+            """SELECT type, count(*) AS files FROM (SELECT unnest(unknown_types) AS type FROM source_files)
+            GROUP BY type ORDER BY files DESC, type""",
+        )
+        unread = rows(
+            db,
+            """SELECT reason, status, list(path ORDER BY modified_ns DESC) AS paths FROM source_files
+            WHERE status = 'failed' OR reason = 'no messages' OR reason = 'not a transcript' AND path LIKE '%.jsonl'
+            GROUP BY ALL ORDER BY ALL""",
+        )
+    upgrade = "upgrade Backlore, then: backlore backfill"
+    findings = []
+    if unknown:
+        types = _some([f"{row['type']} ({row['files']} files)" for row in unknown])
+        findings.append(Finding("warning", f"records of unknown types were passed over: {types}", upgrade))
+    for row in unread:
+        if paths := [path for path in row["paths"] if "://" in path or os.path.lexists(path)]:
+            fix = (
+                "mend the cause, then: backlore backfill"
+                if row["status"] == "failed"
+                else f"if they hold work, {upgrade}"
+            )
+            findings.append(Finding("warning", f"files that gave nothing ({row['reason']}): {_some(paths)}", fix))
+    yield from findings or [Finding("ok", "every transcript was understood")]
+
+
+def _index(home: Home) -> Iterator[Finding]:
+    with reading(home) as db:  # no writer is half-way meanwhile
+        generation = get_state(db, "index")
+        published = set(column(db, "SELECT id FROM published"))
+        behind = set(
+            column(
+                db,
+                """SELECT id FROM published WHERE fingerprint IS NULL OR id NOT IN (SELECT id FROM documents)
+                UNION SELECT id FROM memories ANTI JOIN published USING (id)""",
+            )
+        )
+        if generation is None and not behind:
+            fault = None
+        elif not generation or Catalog.published(home).generation != generation or not is_sound(home, generation):
+            fault = "the search index is missing or damaged"
+        else:
+            differing = behind | published.symmetric_difference(indexed_ids(home))
+            fault = f"the search index and the warehouse disagree on {len(differing)} memories" if differing else None
+    if fault:
+        yield Finding("error", fault, "backlore doctor --fix", lambda: republish(home, afresh=True))
+    else:
+        yield Finding("ok", f"the search index agrees with the warehouse ({len(published)} entries)")
+
+
+def _transcripts(home: Home) -> Iterator[Finding]:
+    waiting, expiring = waiting_transcripts(home)
+    if expiring:
+        message = f"their client may delete these within {WARNING_DAYS} days, and they are unread: {_some(expiring)}"
+        yield Finding("warning", message, "backlore backfill")
+    elif waiting:
+        yield Finding("ok", f"{waiting} new or changed transcripts await a backfill; none is about to expire")
+    else:
+        yield Finding("ok", "every transcript on this machine has been read")
+
+
+def _deleted_text(home: Home) -> Iterator[Finding]:
+    with reading(home) as db:
+        uncompacted = get_state(db, UNCOMPACTED)
+    if uncompacted:
+        message = "no command shows deleted text, but the store's files may still hold it"
+        yield Finding("warning", message, "backlore cleanup", lambda: compact(home))
+    else:
+        yield Finding("ok", "nothing was deleted since the last compaction")
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")

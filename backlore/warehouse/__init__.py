@@ -1,0 +1,1 @@
+"""The DuckDB warehouse: its connection, tables and queries."""

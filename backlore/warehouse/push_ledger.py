@@ -1,0 +1,26 @@
+"""What each target holds. An entry has no text, and outlives its memory so that the copy can be deleted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from backlore.warehouse.connection import Connection, among, insert, literal, rows
+
+
+@dataclass
+class Entry:
+    id: str
+    space: str
+    revision: str | None = None
+    remote_ids: list[str] = field(default_factory=list)
+    operation: str | None = None  # the idempotency key of a change that is not known to have finished
+
+
+def read_ledger(db: Connection, target: str) -> dict[str, Entry]:
+    found = rows(db, f"SELECT * EXCLUDE (target) FROM push_ledger WHERE target = {literal(target)} ORDER BY id")
+    return {row["id"]: Entry(**row) for row in found}
+
+
+def write_ledger(db: Connection, target: str, entries: Sequence[Entry]) -> None:
+    """An entry with neither a revision nor an operation has no copy, and is dropped."""
+    db.execute(f"DELETE FROM push_ledger WHERE target = {literal(target)} AND id IN {among([e.id for e in entries])}")
+    insert(db, "push_ledger", [{"target": target, **vars(each)} for each in entries if each.revision or each.operation])

@@ -1,0 +1,14 @@
+"""The record of runs that changed something."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from backlore.warehouse.connection import Connection, literal
+
+
+def record_run(db: Connection, command: str, seconds: float, summary: Mapping[str, Any]) -> None:
+    db.execute(
+        f"""INSERT INTO runs VALUES ({literal(command)}, utc_now() - to_seconds({seconds}), {seconds:.3f},
+        {literal(json.dumps(summary))})"""
+    )

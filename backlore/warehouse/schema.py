@@ -1,0 +1,51 @@
+"""The warehouse's tables, as an ordered list of migrations, and the views that people query."""
+
+import os
+
+import duckdb
+
+from backlore.errors import BackloreError
+from backlore.files import read_text
+
+
+def _scripts(folder: str) -> list[str]:
+    """The paths of a folder's SQL files, in the order in which they run."""
+    folder = os.path.join(os.path.dirname(__file__), folder)
+    return [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if name.endswith(".sql")]
+
+
+MIGRATIONS = _scripts("migrations")
+
+# Every table with rows that belong to one memory, and the column that names it.
+MEMORY_TABLES = {
+    **dict.fromkeys(("documents", "session_details", "events", "analyses", "feature_values"), "id"),
+    **dict.fromkeys(("entity_mentions", "inherited", "choices", "tags", "commit_details"), "id"),
+    **dict.fromkeys(("commit_files", "links", "found_lessons"), "id"),
+    "labels": "session_id",
+}
+
+
+def version_of(db: duckdb.DuckDBPyConnection) -> int:
+    """Refuses a warehouse that a newer release wrote."""
+    try:
+        [(version,)] = db.execute("SELECT count(*) FROM migrations").fetchall()
+    except duckdb.CatalogException:
+        return 0
+    if version > len(MIGRATIONS):
+        raise BackloreError("this store was written by a newer Backlore and is left untouched; upgrade Backlore")
+    return int(version)
+
+
+def migrate(db: duckdb.DuckDBPyConnection) -> None:
+    """Bring the warehouse up to date in one transaction."""
+    if (version := version_of(db)) == len(MIGRATIONS):
+        return
+    db.begin()
+    db.execute("CREATE TABLE IF NOT EXISTS migrations (version INTEGER, applied_at TIMESTAMP)")
+    for number, migration in enumerate(MIGRATIONS[version:], version + 1):
+        db.execute(read_text(migration) or "")
+        db.execute(f"INSERT INTO migrations VALUES ({number}, utc_now())")
+    # Views hold no data, so they are made afresh after any migration.
+    for views in _scripts("views"):
+        db.execute(read_text(views) or "")
+    db.commit()

@@ -1,0 +1,35 @@
+CREATE OR REPLACE VIEW candidates AS
+WITH chosen AS (
+    SELECT id,
+        max(value) FILTER (name = 'space') AS space,
+        max(value) FILTER (name = 'threshold')::DOUBLE AS threshold,
+        max(value) FILTER (name = 'archived')::BOOLEAN AS archived
+    FROM choices GROUP BY id
+), own_tags AS (
+    SELECT id, list(tag) FILTER (NOT removed) AS tags, list(tag) FILTER (removed) AS removed FROM tags GROUP BY id
+), described AS (
+    SELECT id, d.kind, a.title, a.summary, f.project, f.project_id,
+        coalesce(c.space, f.space, 'default') AS space,
+        list_sort(list_distinct(list_filter(
+            list_concat([f.project_name], a.tags, t.tags), lambda tag: list_contains(t.removed, lower(tag)) IS NOT TRUE
+        ))) AS tags,
+        a.topics, a.files, a.importance_score, d.created_at, s.transcript_path, s.client, s.native_id,
+        d."user", d.host, d.folder, coalesce(s.ended_at, d.created_at) AS active_at, NULL::VARCHAR AS author,
+        coalesce(c.threshold, f.threshold, (SELECT max(value)::DOUBLE FROM state WHERE name = 'threshold'))
+            AS threshold,
+        coalesce(c.archived, false) AS archived,
+        id IN (SELECT id FROM inherited WHERE is_copy UNION ALL SELECT id FROM links WHERE relation = 'replaced_by')
+            AS is_copy
+    FROM documents d JOIN analyses a USING (id)
+    LEFT JOIN session_details s USING (id) LEFT JOIN chosen c USING (id) LEFT JOIN own_tags t USING (id)
+    LEFT JOIN folders f USING (folder)
+)
+SELECT *, importance_score >= threshold AND NOT archived AND NOT is_copy AS stored FROM described;
+
+CREATE OR REPLACE VIEW memories AS SELECT * FROM candidates WHERE stored;
+
+CREATE OR REPLACE VIEW memory_links AS
+SELECT l.id,
+    list_sort(list({'relation': relation, 'id': target, 'label': concat_ws(' ', c.hash[:7], a.title)})) AS links
+FROM links l JOIN analyses a ON a.id = target LEFT JOIN commit_details c ON c.id = target
+WHERE relation != 'replaced_by' GROUP BY l.id;

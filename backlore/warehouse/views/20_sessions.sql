@@ -1,0 +1,26 @@
+CREATE OR REPLACE VIEW own_events AS SELECT * FROM events ANTI JOIN inherited USING (id, key);
+
+CREATE OR REPLACE VIEW messages AS
+SELECT id AS session_id, turn, role, text, "at" AS created_at
+FROM own_events WHERE role IN ('user', 'assistant', 'plan');
+
+CREATE OR REPLACE VIEW tool_calls AS
+SELECT id AS session_id, turn, tool AS name, action, file, nullif(text, '') AS command, exit_code, error, commits,
+    "at" AS created_at
+FROM own_events WHERE role = 'tool';
+
+CREATE OR REPLACE VIEW sessions AS
+WITH counted AS (
+    SELECT id, count(*) FILTER (role = 'user') AS prompts, count(*) FILTER (role = 'assistant') AS replies,
+        count(*) FILTER (role = 'tool') AS tool_calls
+    FROM own_events GROUP BY id
+)
+SELECT id AS session_id, s.client, s.native_id, c.project, c.project_id, c.space, s.cwd, s.branch, s.transcript_path,
+    c.created_at AS started_at, s.ended_at, coalesce(prompts, 0) AS prompts, coalesce(replies, 0) AS replies,
+    coalesce(tool_calls, 0) AS tool_calls, c.title, c.importance_score, c.threshold, c.stored,
+    CASE WHEN c.stored THEN id END AS memory_id, c."user", c.host
+FROM session_details s JOIN candidates c USING (id) LEFT JOIN counted USING (id);
+
+CREATE OR REPLACE VIEW features AS SELECT id AS session_id, name, value FROM feature_values;
+
+CREATE OR REPLACE VIEW entities AS SELECT id AS session_id, kind, text, mentions FROM entity_mentions;

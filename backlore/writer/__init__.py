@@ -1,0 +1,1 @@
+"""Every change to the warehouse: sessions, commits, notes, links and erasing."""

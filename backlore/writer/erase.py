@@ -1,0 +1,96 @@
+"""Takes memories out of the warehouse, and leaves the tombstones that keep them out."""
+
+from collections.abc import Sequence
+
+from backlore.warehouse.connection import Connection, among, column, set_state
+from backlore.warehouse.schema import MEMORY_TABLES
+from backlore.writer.sessions import settle_forks
+
+UNCOMPACTED = "uncompacted"
+
+
+def erase(db: Connection, ids: Sequence[str]) -> list[str]:
+    """Delete for good. Returns the forks that lost text, whose derived rows the caller must recompute."""
+    # What a commit said before it was amended would otherwise take its place.
+    ids = [*ids, *column(db, f"SELECT id FROM links WHERE relation = 'replaced_by' AND target IN {among(ids)}")]
+    db.execute(f"DELETE FROM tombstones WHERE id IN {among(ids)}")
+    db.execute(
+        f"""INSERT INTO tombstones SELECT id, coalesce(keys, []), utc_now(), NULL FROM documents
+        LEFT JOIN (
+            SELECT id, list(key ORDER BY key) AS keys FROM own_events WHERE id IN {among(ids)}
+            -- What an unrelated session happens to say too is that session's own.
+            AND key NOT IN (SELECT key FROM own_events WHERE id NOT IN {among(ids)}) GROUP BY id
+        ) USING (id) WHERE id IN {among(ids)}"""
+    )
+    remove(db, buried(db))
+    return strip_erased_events(db)
+
+
+def discard(db: Connection, ids: Sequence[str]) -> None:
+    """Delete duplicates and noise. Others keep the text that they share, and a session that goes on returns."""
+    db.execute(f"DELETE FROM tombstones WHERE id IN {among(ids)}")
+    db.execute(
+        f"""INSERT INTO tombstones SELECT id, [], utc_now(), extent FROM documents
+        LEFT JOIN session_details USING (id) WHERE id IN {among(ids)}"""
+    )
+    remove(db, ids)
+
+
+def buried(db: Connection) -> list[str]:
+    """The memories that a tombstone covers. One with an extent covers only copies that are no longer than that."""
+    return column(
+        db,
+        """SELECT id FROM documents JOIN tombstones t USING (id) LEFT JOIN session_details s USING (id)
+        WHERE t.extent IS NULL OR s.extent <= t.extent
+        UNION SELECT id FROM documents JOIN commit_keys ON commit_id = id
+        WHERE key IN (SELECT key FROM commit_keys JOIN tombstones ON commit_id = id)""",
+    )
+
+
+def remove(db: Connection, ids: Sequence[str]) -> None:
+    """Drop every row of these memories. The next backfill reads their files again, and meets any tombstone."""
+    if not ids:
+        return
+    wanted = among(ids)
+    heirs = column(db, f"SELECT DISTINCT id FROM inherited WHERE owner IN {wanted}")
+    for table, name in (*MEMORY_TABLES.items(), ("links", "target"), ("source_files", "session_id")):
+        db.execute(f"DELETE FROM {table} WHERE {name} IN {wanted}")
+    mark_for_compaction(db)
+    if heirs:
+        settle_forks(db, heirs)
+
+
+def strip_erased_events(db: Connection) -> list[str]:
+    """Make forks and copies of deleted sessions what reading them again would give. Returns those that remain."""
+    erased = "key IN (SELECT unnest(event_keys) FROM tombstones)"
+    if not (forks := column(db, f"SELECT DISTINCT id FROM events WHERE {erased}")):
+        return []
+    db.execute(f"DELETE FROM events WHERE {erased}")
+    kept = column(db, f"SELECT DISTINCT id FROM events WHERE id IN {among(forks)} AND role != 'usage' ORDER BY id")
+    remove(db, sorted(set(forks) - set(kept)))
+    wanted = f"id IN {among(kept)}"
+    db.execute(
+        f"""UPDATE events SET turn = place FROM (
+            SELECT id, key, row_number() OVER (PARTITION BY id ORDER BY turn) AS place FROM events WHERE {wanted}
+        ) placed WHERE events.id = placed.id AND events.key = placed.key;
+        UPDATE documents SET created_at = coalesce((SELECT min("at") FROM events WHERE id = documents.id), created_at)
+        WHERE {wanted};
+        UPDATE session_details SET client_title = NULL WHERE {wanted}"""
+    )
+    restamp(db, kept)
+    settle_forks(db, kept)
+    return kept
+
+
+def restamp(db: Connection, ids: Sequence[str]) -> None:
+    """Give memories whose text was changed in place a new digest, so that the index takes them in again."""
+    db.execute(
+        f"""UPDATE documents SET digest = hash(body, (
+            SELECT bit_xor(hash(key, text, file, error)) FROM events WHERE id = documents.id
+        )) >> 1 WHERE id IN {among(ids)}"""
+    )
+
+
+def mark_for_compaction(db: Connection) -> None:
+    """Note that the files hold text that the tables no longer do."""
+    set_state(db, UNCOMPACTED, "yes")

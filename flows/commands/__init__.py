@@ -1,1 +1,0 @@
-"""Commands that run flows. Each imports Prefect when it runs."""
