@@ -2,19 +2,18 @@
 that it does not understand. Without `force`, `add` keeps what the user changed in an entry that still works."""
 
 import json
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from importlib.resources import files
-from itertools import takewhile
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-import tomlkit
-from tomlkit.exceptions import TOMLKitError
-from tomlkit.items import InlineTable, Table
-
 from backlore.clients.setup import jsonc
-from backlore.clients.setup.launcher import NAME, Launcher, hook_words
+from backlore.clients.setup.launcher import CAPTURE, INJECT, NAME, Launcher, hook_words
+
+INJECTS, CAPTURES = (INJECT,), (CAPTURE, "--async")
+# Longer than the hooks' own deadline, so that they give up quietly before the client complains.
+SECONDS = 5
+MILLISECONDS = 1000 * SECONDS
 
 
 class Entry(Protocol):
@@ -44,7 +43,7 @@ class Hooks:
             ]
             if not present:
                 group = {"matcher": hook.matcher, "hooks": [wanted]} if hook.matcher else {"hooks": [wanted]}
-                groups = _part(_part(jsonc.load(text), "hooks", dict), hook.event, list)
+                groups = part(part(jsonc.load(text), "hooks", dict), hook.event, list)
                 text = jsonc.put(text, ("hooks", hook.event, len(groups)), group)
             # In place, because Codex ties its trust in a hook to the hook's position.
             for place, words in present:
@@ -64,61 +63,40 @@ def our_hooks(text: str) -> dict[tuple[str, str, int, str, int], list[str]]:
     """The place and the words of each of Backlore's hooks."""
     return {
         ("hooks", event, group_number, "hooks", number): words
-        for event, groups in _part(jsonc.load(text), "hooks", dict).items()
+        for event, groups in part(jsonc.load(text), "hooks", dict).items()
         if isinstance(groups, list)
         for group_number, group in enumerate(groups)
         if isinstance(group, dict)
-        for number, hook in enumerate(_part(group, "hooks", list))
+        for number, hook in enumerate(part(group, "hooks", list))
         if isinstance(hook, dict) and (words := hook_words(hook.get("command")))
     }
 
 
 @dataclass(frozen=True)
 class JsonServer:
-    extras: Mapping[str, str] = field(default_factory=dict)
+    """The MCP server's entry, in the table `table`. `extras` are the fields that this client needs besides."""
+
+    extras: Mapping[str, Any] = field(default_factory=dict)
+    table: str = "mcpServers"
 
     def add(self, text: str, launcher: Launcher, force: bool) -> str:
-        present = _part(_part(jsonc.load(text), "mcpServers", dict), NAME, dict)
-        server = _server(present, launcher, force, self.extras)
-        return text if server == present else jsonc.put(text, ("mcpServers", NAME), server)
+        present = part(part(jsonc.load(text), self.table, dict), NAME, dict)
+        server = server_entry(present, launcher, force, self.extras)
+        return text if server == present else jsonc.put(text, (self.table, NAME), server)
 
     def remove(self, text: str) -> str:
-        return jsonc.delete(text, ("mcpServers", NAME)) if NAME in _part(jsonc.load(text), "mcpServers", dict) else text
+        return jsonc.delete(text, (self.table, NAME)) if NAME in part(jsonc.load(text), self.table, dict) else text
 
 
-class TomlServer:
-    def add(self, text: str, launcher: Launcher, force: bool) -> str:
-        mark, document = _toml(text)
-        present = _part(_part(document.unwrap(), "mcp_servers", dict), NAME, dict)
-        if (server := _server(present, launcher, force, {})) == present:
-            return text
-        if present or isinstance(document.get("mcp_servers"), InlineTable):
-            document["mcp_servers"][NAME] = server
-            return _unharmed(text, mark + tomlkit.dumps(document))
-        # At the very end, the table comes between no other table and its comments or its keys.
-        gap = "\n" * (2 - text.endswith("\n")) if text else ""
-        added = gap + tomlkit.dumps({"mcp_servers": {NAME: server}})
-        return _unharmed(text, text + added.replace("\n", "\r\n" if "\r\n" in text else "\n"))
-
-    def remove(self, text: str) -> str:
-        mark, document = _toml(text)
-        if NAME not in _part(document.unwrap(), "mcp_servers", dict):
-            return text
-        # The parser counts the comments above the next table as part of this one.
-        server = document["mcp_servers"][NAME]
-        lines = server.as_string().splitlines(keepends=True) if isinstance(server, Table) else []
-        comments = "".join(line for line in lines if line.lstrip().startswith("#"))
-        del document["mcp_servers"][NAME]
-        kept = tomlkit.dumps(document)
-        pairs = zip(kept.splitlines(keepends=True), text.removeprefix(mark).splitlines(keepends=True), strict=False)
-        above = "".join(line for line, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
-        return _unharmed(text, mark + above + comments + kept.removeprefix(above))
-
-
+@dataclass(frozen=True)
 class Extension:
-    """A file that is Backlore's as a whole, known by its first line."""
+    """A script that is Backlore's as a whole, known by its first line. `name` is its file in this folder."""
 
-    source = files(__package__).joinpath("pi_extension.js").read_text(encoding="utf-8")
+    name: str
+
+    @property
+    def source(self) -> str:
+        return Path(__file__).with_name(self.name).read_text(encoding="utf-8")
 
     def add(self, text: str, launcher: Launcher, force: bool) -> str:
         if self.remove(text) and not force:
@@ -129,32 +107,13 @@ class Extension:
         return "" if text.startswith(self.source.partition("\n")[0]) else text
 
 
-def _server(present: dict[str, Any], launcher: Launcher, force: bool, extras: Mapping[str, str]) -> dict[str, Any]:
-    if not force and launcher.starts([str(present.get("command")), *_part(present, "args", list)]):
+def server_entry(present: dict[str, Any], launcher: Launcher, force: bool, extras: Mapping[str, Any]) -> dict[str, Any]:
+    if not force and launcher.starts([str(present.get("command")), *part(present, "args", list)]):
         return present
     return {**({} if force else present), "command": launcher.program, "args": launcher.arguments("serve"), **extras}
 
 
-def _toml(text: str) -> tuple[str, Any]:
-    """The byte order mark, if any, and the document."""
-    mark = "\ufeff" * text.startswith("\ufeff")
-    try:
-        return mark, tomlkit.parse(text.removeprefix(mark))
-    except TOMLKitError as error:
-        raise ValueError(error) from None
-
-
-def _unharmed(before: str, after: str) -> str:
-    """The edited TOML, once a second parser has found every other setting unchanged in it."""
-    old, new = (tomllib.loads(text.removeprefix("\ufeff")) for text in (before, after))
-    for values in (old, new):
-        values.setdefault("mcp_servers", {}).pop(NAME, None)
-    if old != new:
-        raise ValueError("the edit would change its other settings")
-    return after
-
-
-def _part(parent: Any, key: str, kind: type) -> Any:
+def part(parent: Any, key: str, kind: type) -> Any:
     if not isinstance(parent, dict):
         raise ValueError("it does not hold an object")
     if not isinstance(value := parent.get(key, kind()), kind):

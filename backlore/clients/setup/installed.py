@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 from backlore.clients.folders import client_roots
 from backlore.clients.setup import jsonc
-from backlore.clients.setup.entries import Extension, Hook, Hooks, JsonServer, TomlServer, our_hooks
+from backlore.clients.setup.entries import Extension, Hook, Hooks, JsonServer, our_hooks
 from backlore.clients.setup.launcher import CAPTURE, INJECT
 from backlore.clients.setup.settings_file import SettingsFile
+from backlore.clients.setup.toml_server import TomlServer
 
 _INJECT, _CAPTURE = (INJECT,), (CAPTURE, "--async")
 # Longer than the hooks' own deadline, so that they give up quietly before the client complains.
@@ -99,7 +100,7 @@ def clients() -> list[Client]:
             "pi",
             pi,
             [
-                SettingsFile(f"{pi}/extensions/backlore.js", Extension()),
+                SettingsFile(f"{pi}/extensions/backlore.js", Extension("pi_extension.js")),
                 SettingsFile(f"{pi}/mcp.json", JsonServer({"exposure": "direct"})),
             ],
         ),
