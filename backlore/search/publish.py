@@ -8,7 +8,7 @@ import json
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from backlore.errors import BackloreError
 from backlore.files import read_text, write_atomically
@@ -20,6 +20,7 @@ from backlore.warehouse.connection import Connection, Row, among, column, connec
 from backlore.warehouse.memories import MEMORY_FIELDS
 from backlore.warehouse.projects import catalog_of
 
+_TOKEN = "token"  # a file in the index, and a row in the warehouse, that change together with each publication
 _MEMORIES_AT_ONCE = 400
 _WANTED = """
 SELECT id, hash(c.title, c.summary, c.project, c.project_id, c.space, c.tags, c.topics, c.files, c.importance_score,
@@ -31,21 +32,28 @@ WHERE NOT c.archived AND NOT c.is_copy AND (c.stored OR c.kind = 'session')
 """
 
 
-def publish(home: Home, settings: Settings, db: Connection, *, afresh: bool = False) -> None:
-    """Call with the turn held and no transaction open. `afresh` builds a new index and removes the old one."""
+def publish(
+    home: Home, settings: Settings, db: Connection, *, afresh: bool = False, touched: Collection[str] | None = None
+) -> None:
+    """Call with the turn held and no transaction open. `afresh` builds a new index and removes the old one.
+
+    `touched` has the ids of all memories that changed since the last call; without it, every memory is compared.
+    """
     recipe = settings.embedding_model
     generation = get_state(db, "index")
-    if afresh or not generation or get_state(db, "index_recipe") != recipe or not is_sound(home, generation):
+    if afresh or not generation or get_state(db, "index_recipe") != recipe or not _is_ours(home, db, generation):
+        touched = None
         generation = f"{FORMAT}-{os.urandom(6).hex()}"
         db.begin()
         db.execute("DELETE FROM published")
         set_state(db, "index", generation)
         set_state(db, "index_recipe", recipe)
         db.commit()
+    compared = "true" if touched is None else f"id IN {among(_with_relatives(db, touched))}"
     db.execute(
         f"""CREATE OR REPLACE TEMP TABLE due AS
         SELECT id, wanted.fingerprint, published.id IS NOT NULL AS was_published
-        FROM ({_WANTED}) wanted FULL JOIN published USING (id)
+        FROM ({_WANTED} AND {compared}) wanted FULL JOIN (FROM published WHERE {compared}) published USING (id)
         WHERE published.fingerprint IS NULL OR published.fingerprint IS DISTINCT FROM wanted.fingerprint"""
     )
     folder = os.path.join(home.index, generation)
@@ -65,19 +73,39 @@ def republish(home: Home, *, afresh: bool) -> None:
         publish(home, Settings(home), db, afresh=afresh)
 
 
+def _is_ours(home: Home, db: Connection, generation: str) -> bool:
+    """Whether the index is whole, and was last written from this warehouse and not from an older or newer copy."""
+    token = read_text(os.path.join(home.index, generation, _TOKEN))
+    return token in (get_state(db, "index_token") or "").split() and is_sound(home, generation)
+
+
+def _with_relatives(db: Connection, touched: Collection[str]) -> list[str]:
+    """A memory's entry names what it is linked to, and a fork's leaves out what its parent holds."""
+    ids = among(list(touched))
+    return column(
+        db,
+        f"""{ids} UNION SELECT id FROM links WHERE target IN {ids} UNION SELECT target FROM links WHERE id IN {ids}
+        UNION SELECT id FROM inherited WHERE owner IN {ids} UNION SELECT owner FROM inherited WHERE id IN {ids}""",
+    )
+
+
 def _write(folder: str, settings: Settings, db: Connection) -> None:
     from backlore.search.indexer import Indexer
 
-    # A null fingerprint means "may be in the index", which holds wherever this process dies.
+    # A null fingerprint means "may be in the index", and both tokens count, which holds wherever this process dies.
+    token_path, token = os.path.join(folder, _TOKEN), os.urandom(8).hex()
     db.begin()
+    set_state(db, "index_token", f"{read_text(token_path) or ''} {token}")
     db.execute("DELETE FROM published WHERE id IN (SELECT id FROM due)")
     db.execute("INSERT INTO published SELECT id, NULL FROM due")
     db.commit()
     with Indexer(folder, settings.embedding_model) as indexer:
+        write_atomically(token_path, token.encode())
         indexer.remove(column(db, "SELECT id FROM due WHERE was_published"))
         for memories in _contents(db, column(db, "SELECT id FROM due WHERE fingerprint IS NOT NULL ORDER BY id")):
             indexer.add(memories)
     db.begin()
+    set_state(db, "index_token", token)
     db.execute("DELETE FROM published WHERE id IN (SELECT id FROM due)")
     db.execute("INSERT INTO published SELECT id, fingerprint FROM due WHERE fingerprint IS NOT NULL")
     db.commit()
