@@ -1,5 +1,6 @@
 """A session in the making. Readers add what they meet; `finish` redacts it and fixes its identity."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 from zlib import crc32
@@ -14,6 +15,10 @@ MAX_MESSAGE_CHARACTERS = 100_000
 MAX_COMMAND_CHARACTERS = 240
 _MAX_FIELD_CHARACTERS = 1000
 _MAX_TOKENS = 2**31 - 1
+_MAX_COST_USD = 1e6
+
+# Input without the cached part, output with reasoning, cache reads, cache writes. None is unknown.
+Tokens = tuple[int | None, int | None, int | None, int | None]
 
 
 class NotASessionError(Exception):
@@ -31,14 +36,23 @@ class Draft:
         self.remotes: set[str] = set()
         self.is_fork = False
         self.lacks_start = False
+        self.is_subagent = False  # then `native_id` is the parent's, and only usage is kept
         self.has_conversation = False
+        self.worked_in: set[str] = set()  # folders besides the cwd
         # The record being read: its time, a mark that a fork's copy of it shares, and its place in the tree.
         self.time: Any = None
         self.stamp = ""
         self.node: Any = None
         self.entries: list[tuple[Event, Any, str, Any]] = []
+        self._discarded: set[Any] = set()
         self._calls: dict[str | None, Event] = {}
         self._usage: dict[str, Event] = {}
+
+    @property
+    def is_empty(self) -> bool:
+        if self.is_subagent:
+            return not (self.native_id and self._usage)
+        return not self.entries and not self.has_conversation
 
     def prompt(self, text: str) -> Event | None:
         self.has_conversation = True
@@ -76,23 +90,38 @@ class Draft:
             call.commits = tools.commits_in(output)
             self.remotes.update(tools.remotes_in(call.text, output, self.cwd))
 
-    def usage(self, reply_id: str, model: str | None, tokens: tuple[int, int, int, int]) -> None:
-        """Input, output, cache-read and cache-write tokens. The last report for a reply stands."""
+    def decline(self, call: Event) -> None:
+        call.stopped = "declined"
+
+    def interrupt(self) -> None:
+        """The person broke off the turn after the latest event."""
+        if event := next((entry[0] for entry in reversed(self.entries) if entry[0].role != "usage"), None):
+            event.stopped = event.stopped or "interrupted"
+
+    def usage(
+        self,
+        reply_id: str,
+        model: str | None,
+        tokens: Tokens,
+        *,
+        cache_write_1h: int | None = None,
+        cost_usd: float | None = None,
+        subagent: bool = False,
+    ) -> None:
+        """The last report for a reply stands."""
         if (event := self._usage.get(reply_id)) is None:
             event = self._usage[reply_id] = self._add(Event("usage", model=model), self.stamp and self.stamp + reply_id)
-        if min(tokens) < 0 or max(tokens) > _MAX_TOKENS:
-            tokens = (0, 0, 0, 0)
-        event.input_tokens, event.output_tokens, event.cache_read_tokens, event.cache_write_tokens = tokens
+        counts = [count if count is None or 0 <= count <= _MAX_TOKENS else None for count in (*tokens, cache_write_1h)]
+        event.input_tokens, event.output_tokens, event.cache_read_tokens, event.cache_write_tokens = counts[:4]
+        event.cache_write_1h_tokens = counts[4]
+        event.cost_usd = cost_usd if cost_usd and 0 < cost_usd < _MAX_COST_USD else None
+        event.subagent = subagent or self.is_subagent
 
-    def discard(self, nodes: set[Any]) -> None:
-        """Take back what was rewound. Its tokens were spent all the same, so they stay."""
-        if nodes:
-            self.entries = [entry for entry in self.entries if entry[3] not in nodes or entry[0].role == "usage"]
+    def discard(self, nodes: Iterable[Any]) -> None:
+        """Take back the events of these records. Their tokens were spent all the same, so they stay."""
+        self._discarded.update(nodes)
 
     def finish(self, redact: Redactor, record_count: int) -> Session:
-        if not self.entries and not self.has_conversation:
-            raise NotASessionError("no messages")
-
         def field(text: str | None, limit: int = _MAX_FIELD_CHARACTERS) -> str | None:
             return redact(text)[:limit] if text else None
 
@@ -100,11 +129,18 @@ class Draft:
         last_key = fingerprint(f"{self.client}{self.cwd}".encode(errors="replace"))
         events, seen, names = [], set(), dict[str | None, str | None]()
         previous_time = at = None
-        for position, (event, time, stamp, _) in enumerate(self.entries):
+        rewound, position = set(), 0
+        for event, time, stamp, node in self.entries:
+            if self.is_subagent and event.role != "usage":
+                continue
             # The key is taken before redaction, so that new patterns do not part a session from its copies.
             record = f"{(stamp or (native_id, position)) if native_id else (last_key, time)}".encode(errors="replace")
             content = fingerprint(record + f"\0{event.role}\0{event.text}".encode(errors="replace"))
-            event.key = last_key = content & ~RECORD_BITS | crc32(record) & RECORD_BITS
+            event.key = content & ~RECORD_BITS | crc32(record) & RECORD_BITS
+            if node in self._discarded and event.role != "usage":
+                rewound.add(event.key)
+                continue
+            last_key, position = event.key, position + 1
             # Clients repeat a plan whole: when it is proposed again, and when it is handed over.
             if (mark := event.text if event.role == "plan" else event.key) in seen:
                 continue
@@ -138,6 +174,9 @@ class Draft:
             extent=[int(not self.lacks_start), max(last_time, milliseconds(self.time) or 0), record_count],
             events=events,
             openings=openings,
+            rewound=sorted(rewound.difference(event.key for event in events)),
+            folders=list(dict.fromkeys(filter(None, [cwd, *map(field, sorted(self.worked_in))]))),
+            is_subagent=self.is_subagent,
         )
 
     def _add(self, event: Event, stamp: str) -> Event:

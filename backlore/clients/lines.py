@@ -3,17 +3,21 @@
 import io
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import IO, TypeVar
+from itertools import chain, islice
+from typing import IO, Self, TypeVar
 
 import msgspec
 
+from backlore.errors import BackloreError
+
 MAX_LINE_BYTES = 64 << 20
+MAX_DOCUMENT_BYTES = 4 * MAX_LINE_BYTES
 _BUFFER_BYTES = 1 << 20
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _BOM = b"\xef\xbb\xbf"
-_MAX_UNKNOWN_TYPES = 20
+_MAX_NAMED = 20
 
 T = TypeVar("T")
 NULL = msgspec.Raw(b"null")
@@ -26,11 +30,66 @@ class Tally:
         self.records = 0
         self.bad_lines = 0
         self.unknown_types: Counter[str] = Counter()
+        self.line = 0  # the number of the line being read
+        self.dropped: list[tuple[int, str]] = []  # the first few bad lines: number and reason
+
+    def drop(self, reason: str) -> None:
+        self.bad_lines += 1
+        if len(self.dropped) < _MAX_NAMED:
+            self.dropped.append((self.line, reason))
 
     def unknown(self, record_type: object) -> None:
         self.bad_lines += 1
-        if len(self.unknown_types) < _MAX_UNKNOWN_TYPES:
+        if len(self.unknown_types) < _MAX_NAMED:
             self.unknown_types[str(record_type)[:60]] += 1
+
+
+class Transcript:
+    """The files of one unit, as a reader gets them. Nothing is opened until it asks for lines or records."""
+
+    def __init__(self, paths: Sequence[str], tally: Tally) -> None:
+        self.paths, self.path, self.tally = paths, paths[0], tally
+        self._previewed: list[bytes] = []
+        self._unread = self._all_lines()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._unread.close()
+
+    def lines(self) -> Iterator[bytes]:
+        """The lines of all the files, once. A JSON document that is spread over many lines comes as one."""
+        return chain(self._previewed, self._unread)
+
+    def records(self, decoder: msgspec.json.Decoder[T]) -> Iterator[T]:
+        """Each line as the decoder's type. One that does not fit is counted and passed over."""
+        return records(self.lines(), decoder, self.tally)
+
+    def preview(self) -> Iterator[bytes]:
+        """The first lines, which `lines` will give again."""
+        for line in self._unread:
+            self._previewed.append(line)
+            yield line
+
+    def _all_lines(self) -> Generator[bytes, None, None]:
+        # For a moment, or for good in a backup, a compressed file stands beside the plain one that it replaces.
+        for path in (path for path in self.paths if f"{path}.zst" not in self.paths):
+            with open_bytes(path) as file:
+                lines = split_lines(file, self.tally)
+                first = next(lines, b"")
+                if first.strip() in (b"{", b"["):
+                    yield first + _rest_of_document(file)
+                elif first:
+                    yield first
+                    yield from lines
+
+
+def _rest_of_document(file: IO[bytes]) -> bytes:
+    rest = b"".join(islice(iter(lambda: file.read(1 << 20), b""), (MAX_DOCUMENT_BYTES >> 20) + 1))
+    if len(rest) > MAX_DOCUMENT_BYTES:
+        raise BackloreError(f"the JSON document is over the limit of {MAX_DOCUMENT_BYTES >> 20} MiB")
+    return rest
 
 
 @contextmanager

@@ -2,14 +2,19 @@
 
 import os
 import re
-import stat
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from backlore.clients.contract import Client
+from backlore.clients.registry import CLIENTS
 from backlore.errors import BackloreError
-from backlore.model.source import Source
+from backlore.model.source import Source, Unit, source_at
+
+__all__ = ["discover", "is_candidate", "located", "source_at", "units_of"]
 
 _SUFFIXES = (".jsonl", ".json", ".ndjson", ".zst")
 _NEVER_ENTERED = frozenset({".git", "node_modules", "tool-results"})
+_CLAIMANTS = [client for client in CLIENTS.values() if type(client).claims is not Client.claims]
 
 
 def discover(paths: Sequence[str]) -> list[Source]:
@@ -28,31 +33,49 @@ def discover(paths: Sequence[str]) -> list[Source]:
     return sorted(found.values())
 
 
+def units_of(sources: Sequence[Source]) -> list[Unit]:
+    """What is read together, in order of path. A file stands alone unless a client claims it."""
+    units: list[Unit] = []
+    claimed = defaultdict(list)
+    for source in sources:
+        if source.fault and _is_part_of_file(source.path):
+            claimed[_claimant(source.path.rpartition("#")[0])].append(Source(source.path))
+        elif not source.fault and (client := _claimant(source.path)):
+            claimed[client].append(source)
+        else:
+            units.append((source,))
+    for client, own in claimed.items():
+        units += client.units(own) if client else ()
+    return sorted(units, key=lambda unit: unit[0].path)
+
+
 def located(given: str) -> str:
     """A URL that is fit to store, or the full form of a local path that exists."""
     if re.search(r"://([^/]*:[^/]*@|.*\?)", given):
         raise BackloreError("a URL is stored with its sessions, so give its password or token in the environment")
     if "://" in given:
         return given
-    if not os.path.exists(path := os.path.abspath(os.path.expanduser(given))):
+    path = os.path.abspath(os.path.expanduser(given))
+    if not (os.path.exists(path) or _is_part_of_file(path)):
         raise BackloreError(f"no such file or folder: {given}")
     return path
 
 
-def is_candidate(name: str) -> bool:
-    return name.lower().endswith(_SUFFIXES)
+def is_candidate(path: str) -> bool:
+    return path.lower().endswith(_SUFFIXES) or _claimant(path) is not None
 
 
-def source_at(path: str) -> Source:
-    if not path.isprintable():
-        return Source(path.encode(errors="replace").decode(), fault="the file's name is not printable UTF-8")
-    try:
-        status = os.stat(path)
-    except OSError as error:
-        return Source(path, fault=error.strerror)
-    return Source(
-        path, status.st_size, status.st_mtime_ns, None if stat.S_ISREG(status.st_mode) else "not a regular file"
-    )
+def _claimant(path: str) -> Client | None:
+    for client in _CLAIMANTS:
+        if client.claims(path):
+            return client
+    return None
+
+
+def _is_part_of_file(path: str) -> bool:
+    """Whether it names one session of a database, as `<file>#<session>`."""
+    file = path.rpartition("#")[0]
+    return os.path.isfile(file) and _claimant(file) is not None
 
 
 def _is_wanted_below(path: str) -> bool:
@@ -67,5 +90,5 @@ def _walk(top: str, entered: set[str]) -> Iterator[Source]:
             continue
         entered.add(real)
         subfolders[:] = sorted(set(subfolders) - _NEVER_ENTERED)
-        yield from (source_at(os.path.join(folder, name)) for name in names if is_candidate(name))
+        yield from map(source_at, filter(is_candidate, (os.path.join(folder, name) for name in names)))
     yield from (Source(error.filename, fault=error.strerror) for error in unreadable)

@@ -6,6 +6,7 @@ import msgspec
 
 Role = Literal["user", "assistant", "plan", "tool", "usage"]
 Action = Literal["write", "edit", "read", "command", "other"]
+Stop = Literal["declined", "interrupted"]
 RECORD_BITS = 0xFFFF  # the part of an event's key that comes from its record's id and time, whatever it says
 
 
@@ -27,6 +28,10 @@ class Event(msgspec.Struct, gc=False):
     output_tokens: int | None = None  # with reasoning tokens
     cache_read_tokens: int | None = None
     cache_write_tokens: int | None = None
+    cache_write_1h_tokens: int | None = None  # the part of those that is kept for an hour, which costs more
+    cost_usd: float | None = None  # as the client recorded it
+    subagent: bool = False  # tokens that a subagent or an advisor spent for this session
+    stopped: Stop | None = None  # the person refused this call, or broke off the turn at this event
 
 
 class Session(msgspec.Struct):
@@ -42,3 +47,7 @@ class Session(msgspec.Struct):
     extent: list[int]  # orders copies of one session: the greatest holds the most
     events: list[Event]
     openings: list[int]  # where the file has no id: the key of each event, which stands for all up to there
+    rewound: list[int] = []  # keys of events that the client's own record took back; none of them is in `events`
+    folders: list[str] = []  # every folder that it ran in, the cwd first
+    former_id: str | None = None  # the id that stores of release 0.1.0 have for it, if that is another
+    is_subagent: bool = False  # a subagent's file: only usage events, which belong to the session with this id

@@ -6,17 +6,12 @@ from typing import Any
 import msgspec
 
 from backlore.clients import prose, tools
+from backlore.clients.claude import BOOKKEEPING
 from backlore.clients.draft import Draft, NotASessionError, abandoned
 from backlore.clients.lines import NULL, Tally, records
 from backlore.model.records import Event
 from backlore.projects.repository import normalise_remote
 
-BOOKKEEPING = frozenset({
-    "system", "progress", "summary", "last-prompt", "call-started", "tools-used", "mode", "permission-mode",
-    "atis-latch", "file-history-snapshot", "file-history-delta", "cost-state", "api-request", "api-request-shape",
-    "api-request-blob", "api-request-route", "agent-name", "agent-color", "agent-setting", "bridge-session",
-    "frame-link", "tag", "worktree-state", "queue-operation", "attachment", "ai-title", "custom-title", "pr-link",
-})  # fmt: skip
 _REJECTED = "The user doesn't want to proceed"
 _REJECTION_REASON = "the user said:"
 _NO_REASON = "The user wants to clarify these questions"

@@ -7,16 +7,13 @@ from typing import Any
 import msgspec
 
 from backlore.clients import prose, tools
+from backlore.clients.codex import BARE_ITEMS
 from backlore.clients.draft import Draft, NotASessionError
 from backlore.clients.lines import NULL, Tally, decode, records
 from backlore.model.records import Event
 from backlore.projects.repository import normalise_remote
 
 _BOOKKEEPING = frozenset({"compacted", "world_state", "inter_agent_communication_metadata"})
-BARE_ITEMS = frozenset({
-    "message", "reasoning", "function_call", "function_call_output", "local_shell_call", "custom_tool_call",
-    "custom_tool_call_output", "web_search_call",
-})  # fmt: skip
 _POLLING_TOOLS = frozenset({"wait", "write_stdin", "wait_agent"})
 _WRAPPED_COMMAND = re.compile(r"""\bcmd"?: ?(?:("(?:[^"\\]++|\\.)*+")|`([^`]*+)`|'([^']*+)')""")
 _PATCHED_FILE = re.compile(r"\*\*\* (Add|Update|Delete) File: (.{1,1000}?)(?:\\n|\n|$)")

@@ -1,0 +1,109 @@
+"""What Backlore needs to know about a client. Every run loads the definitions, so they import their readers late."""
+
+from __future__ import annotations
+
+import math
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from backlore.model.source import Source, Unit
+
+if TYPE_CHECKING:
+    from backlore.clients.draft import Draft
+    from backlore.clients.lines import Transcript
+    from backlore.clients.setup.spec import Setup
+
+
+class Mark:
+    """The shape of a JSON record that gives a client away: keys that it has, and values of its `type`.
+
+    A dot goes into an object, and `0` into the first item of a list: `message.parts`, `0.role`.
+    Of the marks that fit a record, the one with most conditions decides. A weak mark yields to any other.
+    """
+
+    def __init__(self, *keys: str, types: Iterable[str] = (), weak: bool = False) -> None:
+        self.keys = [key.split(".") for key in keys]
+        self.types = frozenset(types)
+        self.conditions = 0 if weak else sum(map(len, self.keys)) + bool(self.types)
+
+    def fits(self, record: object) -> bool:
+        kind = _inside(record, ["type"])
+        if self.types and not (isinstance(kind, str) and kind in self.types):
+            return False
+        return all(_inside(record, steps) is not _MISSING for steps in self.keys)
+
+
+class Client:
+    """One AI coding client. A definition sets `name`, `title` and `marks`, and overrides `folders` and `read`."""
+
+    name: str  # as it is stored and typed; part of every session's id, so it never changes
+    title: str  # as people know it
+    marks: Sequence[Mark] = ()
+    variables: Sequence[str] = ()  # the environment variables that move its folders
+    rules_file: str | None = None  # the file of standing instructions that it reads in a project
+    forks_silently = False  # whether it copies a session under a new id without saying so
+
+    def folders(self) -> list[str]:
+        """The folders or files in which it would keep transcripts on this machine, whether or not they exist."""
+        return []
+
+    def read(self, transcript: Transcript) -> Iterable[Draft]:
+        """The sessions in one unit of files."""
+        raise NotImplementedError
+
+    def claims(self, path: str) -> bool:
+        """Whether `units` must see this file. It is asked about every file, so it looks at the path alone."""
+        return False
+
+    def units(self, sources: Sequence[Source]) -> Iterable[Unit]:
+        """Arranges the files that it claims into what is read together.
+
+        It may join files, add their siblings, leave files out, or split a database into one source a session.
+        """
+        return [(source,) for source in sources]
+
+    def days_kept(self) -> float:
+        """After how long it deletes a transcript."""
+        return math.inf
+
+    def resume(self, native_id: str, transcript_path: str) -> list[str] | None:
+        """The words of the command that reopens a session, run in the session's folder."""
+        return None
+
+    def setup(self) -> Setup | None:
+        """The hooks and the MCP entry that connect it to Backlore."""
+        return None
+
+
+def home_path(*parts: str) -> str:
+    return os.path.join(os.path.expanduser("~"), *parts)
+
+
+def folder_from(variable: str, default: str) -> str:
+    """The folder that an environment variable names, or else the default."""
+    return os.path.abspath(os.path.expanduser(os.environ.get(variable) or default))
+
+
+def editor_folder(editor: str) -> str:
+    """The `User` folder of VS Code (`Code`) or of an editor built on it."""
+    if sys.platform == "darwin":
+        settings = home_path("Library", "Application Support")
+    elif sys.platform == "win32":
+        settings = folder_from("APPDATA", home_path("AppData", "Roaming"))
+    else:
+        settings = folder_from("XDG_CONFIG_HOME", home_path(".config"))
+    return os.path.join(settings, editor, "User")
+
+
+_MISSING = object()
+
+
+def _inside(value: object, steps: Sequence[str]) -> object:
+    for step in steps:
+        if isinstance(value, dict):
+            value = value.get(step, _MISSING)
+        else:
+            value = value[0] if step == "0" and isinstance(value, list) and value else _MISSING
+    return value

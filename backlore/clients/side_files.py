@@ -1,0 +1,41 @@
+"""Reads the small files beside transcripts: settings, titles, project paths. A torn one says nothing."""
+
+import json
+from typing import Any
+
+_MAX_BYTES = 64 << 20
+
+
+def side_text(path: str) -> str:
+    try:
+        if "://" in path:
+            from backlore.clients.lines import open_bytes
+
+            with open_bytes(path) as remote:
+                return remote.read(_MAX_BYTES).decode(errors="replace")
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            return file.read(_MAX_BYTES)
+    except OSError:
+        return ""
+
+
+def parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def setting(path: str, *keys: str) -> Any:
+    """The value under these keys in a JSON file, which may hold comments. None when it is not there."""
+    text = side_text(path)
+    if (value := parsed(text)) is None and text:
+        from backlore.clients.setup import jsonc
+
+        try:
+            value = jsonc.load(text)
+        except (ValueError, RecursionError):
+            return None
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
