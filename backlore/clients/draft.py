@@ -115,7 +115,7 @@ class Draft:
         event.input_tokens, event.output_tokens, event.cache_read_tokens, event.cache_write_tokens = counts[:4]
         event.cache_write_1h_tokens = counts[4]
         event.cost_usd = cost_usd if cost_usd and 0 < cost_usd < _MAX_COST_USD else None
-        event.subagent = subagent or self.is_subagent
+        event.subagent = subagent or self.is_subagent or None
 
     def discard(self, nodes: Iterable[Any]) -> None:
         """Take back the events of these records. Their tokens were spent all the same, so they stay."""

@@ -30,7 +30,7 @@ class Event(msgspec.Struct, gc=False):
     cache_write_tokens: int | None = None
     cache_write_1h_tokens: int | None = None  # the part of those that is kept for an hour, which costs more
     cost_usd: float | None = None  # as the client recorded it
-    subagent: bool = False  # tokens that a subagent or an advisor spent for this session
+    subagent: bool | None = None  # tokens that a subagent or an advisor spent for this session
     stopped: Stop | None = None  # the person refused this call, or broke off the turn at this event
 
 
