@@ -70,7 +70,6 @@ threshold_option = click.option(
     "--threshold",
     type=score,
     metavar="0-10",
-    envvar="BACKLORE_THRESHOLD",
     help="Keep what scores this or more. It is remembered for what this run covers.",
 )
 repo_option = click.option("--repo", "--cwd", default=".", metavar="DIR", help="The repository, if not this one.")

@@ -17,6 +17,7 @@ from backlore.cli.options import (
     user_option,
 )
 from backlore.cli.output import MEMORY_COLUMNS, Printable, print_table, wants_json
+from backlore.errors import BackloreError
 from backlore.model.kinds import DOCUMENT_KINDS
 from backlore.terminal import say
 
@@ -60,17 +61,24 @@ def pass_selection(command: Callable[..., Any]) -> Callable[..., Any]:
     return functools.reduce(lambda inner, option: option(inner), reversed(_FILTERS.values()), with_selection)
 
 
-def can_ask() -> bool:
-    return sys.stdin.isatty() and sys.stderr.isatty()
+def agree(question: str, memories: Sequence[Printable], force: bool, columns: Sequence[str] = MEMORY_COLUMNS) -> None:
+    """The one rule for erasing what the user did not name by id: it takes a yes on a terminal, or else --force.
 
-
-def confirm(question: str, memories: Sequence[Printable], columns: Sequence[str] = MEMORY_COLUMNS) -> None:
-    """Show what is at stake, and stop unless the answer is yes. Call it only when `can_ask`, and hold no lock."""
+    Hold no lock while calling it, since the answer may be long in coming.
+    """
+    if force or not memories:
+        return
+    if not can_ask():
+        raise BackloreError(f"nothing was erased; add --force to erase {counted(memories)}, or --dry to list them")
     if not wants_json(False):
         print_table(memories[:_PREVIEWED], columns)
         if len(memories) > _PREVIEWED:
             say(f"and {len(memories) - _PREVIEWED} more; --dry lists them all")
     click.confirm(question, abort=True, err=True)
+
+
+def can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def counted(memories: Sequence[object]) -> str:

@@ -4,7 +4,7 @@ import click
 
 from backlore.cli.options import json_option, pass_home
 from backlore.cli.output import print_json, print_record, print_table, wants_json
-from backlore.cli.selecting import can_ask, confirm, counted, dry_option, force_option
+from backlore.cli.selecting import agree, can_ask, counted, dry_option, force_option
 from backlore.home import Home
 from backlore.terminal import say
 
@@ -33,8 +33,7 @@ def cleanup(home: Home, dry: bool, force: bool, project: str | None, as_json: bo
     size_before, deleted = home.size(), 0
     if not dry:
         if found and (force or can_ask()):
-            if not force:
-                confirm(f"Delete {counted(found)}?", found, _COLUMNS)
+            agree(f"Delete {counted(found)}?", found, force, _COLUMNS)
             with writing(home) as store:
                 deleted = len(clean(store.db, [each["id"] for each in found]))
         elif found:

@@ -8,8 +8,7 @@ import click
 
 from backlore.cli.options import json_option, pass_home
 from backlore.cli.output import MEMORY_COLUMNS, print_record, print_rows
-from backlore.cli.selecting import can_ask, confirm, counted, dry_option, force_option, pass_selection
-from backlore.errors import BackloreError
+from backlore.cli.selecting import agree, can_ask, counted, dry_option, force_option, pass_selection
 from backlore.home import Home
 from backlore.model.selection import Selection, State
 
@@ -42,11 +41,9 @@ def delete(home: Home, given: tuple[str, ...], selection: Selection, dry: bool, 
             )
         if dry:
             return print_rows(memories, as_json, MEMORY_COLUMNS)
-        if memories and not force:
-            if not can_ask():
-                print_rows(memories, as_json, MEMORY_COLUMNS)
-                raise BackloreError(f"nothing was deleted; add --force to delete {counted(memories)}")
-            confirm(f"Delete {counted(memories)} for good?", memories)
+        if memories and not force and not can_ask():
+            print_rows(memories, as_json, MEMORY_COLUMNS)
+        agree(f"Delete {counted(memories)} for good?", memories, force)
         ids = [memory.id for memory in memories]
     with writing(home) as store:
         ids = ids or find_ids(store.db, given)

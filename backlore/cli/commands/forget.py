@@ -6,7 +6,7 @@ import click
 
 from backlore.cli.options import json_option, pass_home, space_option
 from backlore.cli.output import MEMORY_COLUMNS, print_record, print_rows
-from backlore.cli.selecting import can_ask, confirm, counted, dry_option, force_option
+from backlore.cli.selecting import agree, counted, dry_option, force_option
 from backlore.errors import BackloreError
 from backlore.home import Home
 from backlore.model.selection import Selection
@@ -57,8 +57,7 @@ def forget(
         )
     if dry:
         return print_rows(memories, as_json, MEMORY_COLUMNS)
-    if memories and not force and can_ask():
-        confirm(f"Erase {counted(memories)} for good?", memories)
+    agree(f"Erase {counted(memories)} for good?", memories, force)
     ids = [memory.id for memory in memories]
     with writing(home) as store:
         with clear_leftovers(store, ids, project):

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 from backlore.cli.options import json_option, pass_home
-from backlore.cli.output import print_record, print_rows
-from backlore.cli.selecting import can_ask, confirm, counted, force_option, pass_selection
+from backlore.cli.output import MEMORY_COLUMNS, print_record, print_rows
+from backlore.cli.selecting import agree, counted, dry_option, force_option, pass_selection
 from backlore.errors import BackloreError
 from backlore.home import Home
 from backlore.model.values import space_name
@@ -80,10 +80,11 @@ def move(home: Home, words: tuple[str, ...], to: str | None, selection: Selectio
 
 @spaces.command()
 @click.argument("given", metavar="NAME_OR_ID", type=space_name)
+@dry_option
 @force_option
 @json_option
 @pass_home
-def delete(home: Home, given: str, force: bool, as_json: bool) -> None:
+def delete(home: Home, given: str, dry: bool, force: bool, as_json: bool) -> None:
     """Delete a space and, for good, all that is in it."""
     from backlore.analysis.pipeline.refresh import rederive
     from backlore.model.selection import Selection
@@ -98,15 +99,15 @@ def delete(home: Home, given: str, force: bool, as_json: bool) -> None:
         memories = listed(db, Selection(space=name))
     if name == DEFAULT_SPACE:
         raise BackloreError(f"the default space cannot be deleted; to empty it: backlore forget --space {name}")
-    if memories and not force:
-        holds = f"'{name}' holds {counted(memories)}, counting any below the threshold"
-        if not can_ask():
-            raise BackloreError(f"{holds}; add --force to delete them, or keep them with: backlore spaces move")
-        confirm(f"{holds}. Delete them for good?", memories)
+    if dry:
+        return print_rows(memories, as_json, MEMORY_COLUMNS)
+    agree(
+        f"'{name}' holds {counted(memories)}, counting any below the threshold. Delete them for good?", memories, force
+    )
     with writing(home) as store:
         if forks := erase(store.db, [memory.id for memory in memories]):
             rederive(store, forks)
         drop_space(store, name)
     if name in store.settings.spaces:
         say(f"{home.config} still maps folders to '{name}', so the space will be made again")
-    print_record({"space": name, "deleted": len(memories)}, as_json)
+    return print_record({"space": name, "deleted": len(memories)}, as_json)
