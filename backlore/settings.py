@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-import json
 import os
 
+from backlore import light_json
 from backlore.errors import BackloreError
 from backlore.files import read_text, write_atomically
 from backlore.home import Home
+from backlore.model.scope import DEFAULT_SPACE as DEFAULT_SPACE
 from backlore.projects.patterns import matches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-DEFAULT_SPACE = "default"
 
-
+_PRICES = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
+_THRESHOLD_VARIABLE = "BACKLORE_THRESHOLD"
 _ENVIRONMENT = {
+    "threshold": (_THRESHOLD_VARIABLE,),
+    "commit_threshold": (_THRESHOLD_VARIABLE,),
     "token_budget": ("BACKLORE_TOKEN_BUDGET", "TRIX_AI_CLI_TOKEN_BUDGET"),
     "max_memories": ("BACKLORE_MAX_MEMORIES",),
     "hook_deadline": ("BACKLORE_HOOK_DEADLINE",),
@@ -29,6 +32,8 @@ class Settings:
     """Each class attribute is a setting with its default, whose type is the type it must have."""
 
     threshold: float = 6.0
+    commit_threshold: float = 6.0  # unless it is set, it follows `threshold`
+    lesson_threshold: float = 6.0
     token_budget: int = 2000
     max_memories: int = 5
     hook_deadline: float = 3.0
@@ -42,6 +47,7 @@ class Settings:
     redact: list[str] = []  # noqa: RUF012
     spaces: dict[str, list[str]] = {}  # noqa: RUF012
     aliases: dict[str, list[str]] = {}  # noqa: RUF012
+    prices: dict[str, dict[str, float]] = {}  # noqa: RUF012
 
     def __init__(self, home: Home) -> None:
         for name, value in _read_home_file(home).items():
@@ -49,9 +55,20 @@ class Settings:
                 known = ", ".join(Settings.__annotations__)
                 raise BackloreError(f"{home.config}: unknown setting '{name}'. The settings are: {known}")
             setattr(self, name, checked(name, value, getattr(Settings, name), home.config))
+        self.commit_threshold = vars(self).get("commit_threshold", self.threshold)
         for name, variables in _ENVIRONMENT.items():
             if variable := next((each for each in variables if os.environ.get(each)), None):
                 setattr(self, name, checked(name, os.environ[variable], getattr(Settings, name), variable))
+
+    @property
+    def thresholds(self) -> dict[str, float | None]:
+        """What the warehouse's views need to know. The environment's threshold overrides a project's too."""
+        return {
+            "threshold": self.threshold,
+            "commit_threshold": self.commit_threshold,
+            "lesson_threshold": self.lesson_threshold,
+            "overriding_threshold": self.threshold if os.environ.get(_THRESHOLD_VARIABLE) else None,
+        }
 
     def excludes(self, *places: str | None) -> bool:
         """Whether any of these folders, files or remotes is excluded."""
@@ -66,17 +83,21 @@ class Settings:
 
 def _read_home_file(home: Home) -> dict[str, Any]:
     text = read_text(home.config) or ""
+    cache = home.path("config.cache.json")
     if all(line.strip()[:1] in ("", "#") for line in text.splitlines()):
+        if read_text(cache) and os.access(home.folder, os.W_OK):
+            write_atomically(cache, b"")  # it may quote a setting that was taken out
         return {}
     # Importing tomllib takes a fifth of a hook's time, so the parsed form is kept beside the text.
-    cache = home.path("config.cache.json")
     try:
-        cached_text, values = json.loads(read_text(cache) or "")
+        cached_text, values = light_json.loads(read_text(cache) or "")
     except ValueError:
         cached_text = None
     if cached_text != text:
         values = parse_toml(text, home.config)
         if os.access(home.folder, os.W_OK):
+            import json
+
             write_atomically(cache, json.dumps([text, values], default=str).encode())
     return dict(values)
 
@@ -98,10 +119,14 @@ def checked(name: str, value: Any, default: Any, source: str) -> Any:
             return switch in ("1", "true", "yes", "on")
         expected = "true or false"
     elif isinstance(default, int | float):
-        highest = 10 if name == "threshold" else 10**7
+        highest = 10 if name.endswith("threshold") else 10**7
         if str(value).strip().replace(".", "", 1).isdecimal() and float(value) <= highest:
             return type(default)(float(value))
         expected = f"a number from 0 to {highest}"
+    elif name == "prices":
+        if isinstance(value, dict) and all(map(_is_price_list, value.values())):
+            return value
+        expected = "a table for each model, with the numbers input and output, and perhaps " + ", ".join(_PRICES[2:])
     elif isinstance(default, dict):
         if isinstance(value, dict):
             return {key: checked(f"{name}.{key}", each, [], source) for key, each in value.items()}
@@ -116,3 +141,11 @@ def checked(name: str, value: Any, default: Any, source: str) -> Any:
     else:
         expected = "a string"
     raise BackloreError(f"{source}: {name} must be {expected}, not {value!r}")
+
+
+def _is_price_list(prices: Any) -> bool:
+    return (
+        isinstance(prices, dict)
+        and set(_PRICES[:2]) <= prices.keys() <= set(_PRICES)
+        and all(type(price) in (int, float) and 0 <= price <= 10**7 for price in prices.values())
+    )

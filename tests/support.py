@@ -1,6 +1,7 @@
 """A stand-in machine on which tests type commands, and small transcripts to feed it."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -8,6 +9,7 @@ import uuid
 from datetime import datetime, timedelta
 from pathlib import Path
 
+import psutil
 import pytest
 
 from backlore.home import Home
@@ -104,14 +106,12 @@ class Machine:
 
     def processes(self):
         """The ids of running processes that have this machine's HOME."""
-        found = []
-        for path in Path("/proc").glob("[0-9]*/environ"):
-            try:
-                if f"HOME={self.home}".encode() in path.read_bytes().split(b"\0"):
-                    found.append(int(path.parent.name))
-            except OSError:
-                continue
-        return found
+        running = psutil.process_iter(["environ"])
+        return [
+            each.pid
+            for each in running
+            if (each.info["environ"] or {}).get("HOME") == str(self.home) and each.pid != os.getpid()
+        ]
 
 
 def eventually(condition, seconds=120):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -17,6 +15,8 @@ def one_line(text: str) -> str:
 
 def shortened(text: str, length: int) -> str:
     """One line of at most this length, cut between words where it can be, with an ellipsis for what is left out."""
+    import re
+
     line = one_line(text[: 20 * length])
     return line if len(line) <= length else re.sub(r" \S{0,20}$", "", line[: length - 1]) + "…"
 
@@ -28,4 +28,6 @@ def tag_names(given: Iterable[str]) -> list[str]:
 
 def plain_markdown(text: str) -> str:
     """One line in which Markdown and HTML see no markup, link, mention or table cell."""
+    import re
+
     return re.sub(_MARKUP, r"\\\g<0>", one_line(text)).replace("@", "@\u200b")

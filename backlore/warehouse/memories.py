@@ -5,15 +5,15 @@ from backlore.warehouse.connection import Connection, Row, column, literal, rows
 
 MEMORY_FIELDS = """id, kind, title, summary, project, space, tags, importance_score,
     strftime(created_at, '%Y-%m-%dT%H:%M:%SZ') AS created_at, transcript_path, stored, client, topics, author"""
-_SHORTEST_PREFIX = 6
+SHORTEST_PREFIX = 6
 
 
 def find_id(db: Connection, given: str) -> str:
     """The id of the one memory or session that this id, start of an id, client's own id or commit hash names."""
     text = literal(given.strip())
-    by_prefix = f"starts_with(id, {text})" if len(given.strip()) >= _SHORTEST_PREFIX else "false"
+    by_prefix = f"starts_with(id, {text})" if len(given.strip()) >= SHORTEST_PREFIX else "false"
     found = rows(db, f"SELECT id FROM candidates WHERE {by_prefix} OR native_id = {text} LIMIT 2")
-    if not found and len(given.strip()) > _SHORTEST_PREFIX:
+    if not found and len(given.strip()) > SHORTEST_PREFIX:
         found = rows(db, f"SELECT id FROM commit_details WHERE starts_with(hash, lower({text})) LIMIT 2")
     if len(found) != 1:
         raise BackloreError(f"{'more than one' if found else 'no'} memory has the id '{given}'")

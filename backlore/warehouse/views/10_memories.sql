@@ -1,3 +1,4 @@
+-- Every session, commit, note and file, whether or not it reaches its threshold.
 CREATE OR REPLACE VIEW candidates AS
 WITH chosen AS (
     SELECT id,
@@ -7,6 +8,14 @@ WITH chosen AS (
     FROM choices GROUP BY id
 ), own_tags AS (
     SELECT id, list(tag) FILTER (NOT removed) AS tags, list(tag) FILTER (removed) AS removed FROM tags GROUP BY id
+), verdicts AS (
+    -- A person's label decides. A model's only informs `tune`.
+    SELECT session_id AS id, bool_or(keep) AS keep FROM labels WHERE source IS DISTINCT FROM 'model' GROUP BY id
+), settings AS (
+    SELECT max(value) FILTER (name = 'threshold')::DOUBLE AS session_threshold,
+        max(value) FILTER (name = 'commit_threshold')::DOUBLE AS commit_threshold,
+        try_cast(max(value) FILTER (name = 'overriding_threshold') AS DOUBLE) AS overriding_threshold
+    FROM state
 ), described AS (
     SELECT id, d.kind, a.title, a.summary, f.project, f.project_id,
         coalesce(c.space, f.space, 'default') AS space,
@@ -15,16 +24,19 @@ WITH chosen AS (
         ))) AS tags,
         a.topics, a.files, a.importance_score, d.created_at, s.transcript_path, s.client, s.native_id,
         d."user", d.host, d.folder, coalesce(s.ended_at, d.created_at) AS active_at, NULL::VARCHAR AS author,
-        coalesce(c.threshold, f.threshold, (SELECT max(value)::DOUBLE FROM state WHERE name = 'threshold'))
-            AS threshold,
-        coalesce(c.archived, false) AS archived,
+        -- A project's file can only raise the threshold.
+        coalesce(c.threshold, overriding_threshold, greatest(
+            f.threshold, coalesce(if(d.kind = 'commit', commit_threshold, NULL), session_threshold)
+        )) AS threshold,
+        coalesce(c.archived, false) AS archived, v.keep AS labelled_keep,
         id IN (SELECT id FROM inherited WHERE is_copy UNION ALL SELECT id FROM links WHERE relation = 'replaced_by')
             AS is_copy
     FROM documents d JOIN analyses a USING (id)
     LEFT JOIN session_details s USING (id) LEFT JOIN chosen c USING (id) LEFT JOIN own_tags t USING (id)
-    LEFT JOIN folders f USING (folder)
+    LEFT JOIN verdicts v USING (id) LEFT JOIN folders f USING (folder), settings
 )
-SELECT *, importance_score >= threshold AND NOT archived AND NOT is_copy AS stored FROM described;
+SELECT *, coalesce(labelled_keep, importance_score >= threshold) AND NOT archived AND NOT is_copy AS stored
+FROM described;
 
 CREATE OR REPLACE VIEW memories AS SELECT * FROM candidates WHERE stored;
 

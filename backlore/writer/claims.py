@@ -1,0 +1,100 @@
+"""Tells whether two lessons say the same or the opposite, from their words alone."""
+
+import re
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from backlore.search.terms import stems, words
+
+Relation = Literal["same", "opposed"]
+
+# What a lesson turns down: "npm" in "Never use npm", and in "Use pnpm instead of npm".
+_CLAUSE = r"(?:(?![.,;:!?] |[—(]| - | (?:because|since|but|so|unless|which|and use|any ?more)\b)[^。、，；])+"
+_REFUSED = re.compile(
+    r"\b(?:never|don['’]?t|do not|not|no longer|no more|stop|avoid|instead of|rather than|dropp?(?:ed)?|"
+    rf"(?:switch|mov|migrat)\w* (?:away )?(?:from|off))\b({_CLAUSE})"
+    rf"|(?:不要|不再|不用|禁止|别|而不是)({_CLAUSE})"
+    r"|([^。、，.,]{1,40}?)(?:ではなく|じゃなく|の代わり|[をは]?使わな|は禁止|をやめ|ないで"
+    r"|말고|대신|지 ?[마말않]|금지)"
+)
+_SWITCH = re.compile(r"\b(?:switch|mov|migrat)\w* (?:away )?(?:from|off) (.{1,60}?) to\b")
+_CHANGE_OF_MIND = re.compile(
+    r"\b(?:no longer|any ?more|instead|from now on|going forward|stop|switch\w*|moved?|migrated|changed?|after all"
+    r"|scratch that|forget|new rule|now)\b|今後|これから|やめ|もう|ではなく|이제|앞으로|대신|말고|以后|不再|改[用为成]"
+)
+_CHOICE = re.compile(r"\b(?:use|prefer|using|with) (?:only |the |an? )?`?([\w.+#-]*\w)")
+_PULL_REQUEST = re.compile(r"\b(?:pull requests?|prs)\b")
+_NUMBER = re.compile(r"(?<![\w#/.:])\d+(?:\.\d+)*")
+# These frame a lesson, and name no subject.
+_FRAMING = """always never not no use using make please remember rule must need want instead rather longer more anymore
+stop avoid switch move decide decision chose choose go going forward now actually new repo project keep only ever root
+cause fix note get one sure thing way ok okay yes change mind scratch forget earlier said"""
+_FRAMING_STEMS = frozenset(stems(_FRAMING.split()))
+
+
+class Claim(NamedTuple):
+    terms: frozenset[str]
+    refused: frozenset[str]  # the terms that it mentions only to turn down
+    numbers: frozenset[str]
+    choice: frozenset[str]  # the terms that follow "use" or "prefer"
+    changes_mind: bool
+
+    @property
+    def wanted(self) -> frozenset[str]:
+        return self.terms - self.refused
+
+
+@lru_cache(maxsize=20_000)
+def claim_of(text: str) -> Claim:
+    lower = text.lower()
+    plain = _SWITCH.sub(r"not \1, ", lower)
+    affirmed = _REFUSED.sub(" , ", plain)
+    return Claim(
+        _terms(lower),
+        _terms(lower) - _terms(affirmed),
+        frozenset(_NUMBER.findall(lower)),
+        _terms(" ".join(_CHOICE.findall(affirmed))),
+        bool(_CHANGE_OF_MIND.search(lower)),
+    )
+
+
+def relation(one: Claim, other: Claim, *, both_direct: bool) -> Relation | None:
+    """Only lessons that say what to do (`both_direct`) can be opposed: two facts may differ and both be true.
+
+    Joining two lessons hides one of them, so "Run lint before a commit" and "Run tests before a commit" stay two.
+    """
+    shared = len(one.terms & other.terms)
+    of_smaller = shared / max(min(len(one.terms), len(other.terms)), 1)
+    of_both = shared / max(len(one.terms | other.terms), 1)
+    other_value = _differ(one.numbers, other.numbers) or _differ(one.choice, other.choice)
+    if _turns_down(one, other) or _turns_down(other, one):
+        return "opposed" if both_direct else None
+    if other_value and _frame_likeness(one, other) >= 0.6:
+        return "opposed" if both_direct else None
+    is_restated = (shared >= 2 and of_smaller >= 0.85 and of_both >= 0.25) or (shared >= 6 and of_both >= 0.45)
+    return "same" if is_restated or (shared and of_both == 1) else None
+
+
+def _turns_down(one: Claim, other: Claim) -> bool:
+    """Whether `one` refuses what `other` is mainly asking for."""
+    contested = one.refused & other.wanted
+    if not contested or len(contested) < 0.6 * len(one.refused) or other.refused & one.refused:
+        return False
+    # "Don't use npm any more" need not repeat the rest of the rule that it ends.
+    is_named = (one.changes_mind or other.changes_mind) and bool(contested & other.choice)
+    return is_named or 2 * len(one.terms & other.terms) >= len(other.terms)
+
+
+def _differ(ones: frozenset[str], others: frozenset[str]) -> bool:
+    return bool(ones and others) and ones.isdisjoint(others)
+
+
+def _frame_likeness(one: Claim, other: Claim) -> float:
+    """How alike two lessons are apart from their values, as "Use port 8080" and "Use port 9090" are."""
+    ours, theirs = (each.terms - (one.choice ^ other.choice) for each in (one, other))
+    return len(ours & theirs) / max(len(ours | theirs), 1)
+
+
+def _terms(text: str) -> frozenset[str]:
+    found = [word for word in words(_PULL_REQUEST.sub("pr", text)) if not word.isdigit()]
+    return frozenset(stems(found)) - _FRAMING_STEMS

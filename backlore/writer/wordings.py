@@ -1,0 +1,94 @@
+"""Joins the sightings that say the same into one lesson, and notes those that contradict each other.
+
+Two wordings are compared once, when the second arrives, so a write costs only its own new lessons.
+"""
+
+from zlib import crc32
+
+from backlore.warehouse.connection import Connection, column, insert, rows
+from backlore.writer.claims import claim_of, relation
+
+_MOST_NEIGHBOURS = 12
+
+_CURRENT = """
+CREATE OR REPLACE TEMP TABLE current_wordings AS
+SELECT wording, any_value(scope) AS scope, any_value(text) AS text,
+    bool_or(kind IN ('rule', 'decision', 'how_to')) AS directs, list(sighting_id) AS sightings,
+    list(repeats) FILTER (repeats IS NOT NULL) AS repeats
+FROM stated_lessons GROUP BY wording"""
+
+# For each new wording, the others of its project that share half of its terms or most of what it refuses.
+_NEIGHBOURS = f"""
+WITH postings AS MATERIALIZED (
+    SELECT wording, scope, unnest(terms) AS term, list_contains(refused, term) AS is_refused, len(terms) AS size,
+        len(refused) AS refusals, wording IN (FROM new_wordings) AS is_new
+    FROM lesson_wordings WHERE scope IN (SELECT scope FROM lesson_wordings SEMI JOIN new_wordings USING (wording))
+), pairs AS (
+    SELECT a.wording AS one, b.wording AS other, count(*) / least(a.size, b.size) AS likeness
+    FROM postings a JOIN postings b USING (scope, term) WHERE a.is_new AND a.wording != b.wording
+    GROUP BY a.wording, b.wording, a.size, b.size, a.refusals, b.refusals
+    HAVING likeness >= 0.5 OR count_if(a.is_refused) >= greatest(0.6 * a.refusals, 1)
+        OR count_if(b.is_refused) >= greatest(0.6 * b.refusals, 1)
+    QUALIFY row_number() OVER (PARTITION BY one ORDER BY likeness DESC, other) <= {_MOST_NEIGHBOURS}
+)
+SELECT one, other, a.text, b.text, a.directs AND b.directs
+FROM (SELECT DISTINCT least(one, other) AS one, greatest(one, other) AS other FROM pairs)
+JOIN current_wordings a ON a.wording = one JOIN current_wordings b ON b.wording = other"""
+
+# A language model names the lesson that it repeats, whatever its words.
+_JOINED = """
+SELECT one, other FROM wording_relations WHERE relation = 'same'
+UNION SELECT a.wording, b.wording FROM (SELECT wording, scope, unnest(repeats) AS id FROM current_wordings) a
+JOIN (SELECT wording, scope, unnest(sightings) AS id FROM current_wordings) b USING (id, scope)"""
+
+
+def regroup(db: Connection) -> None:
+    """Bring the groups up to date with the lessons that the warehouse holds."""
+    db.execute(_CURRENT)
+    is_gone = "NOT IN (SELECT wording FROM current_wordings)"
+    gone = column(db, f"DELETE FROM lesson_wordings WHERE wording {is_gone} RETURNING 1")
+    new = rows(db, "SELECT wording, scope, text FROM current_wordings ANTI JOIN lesson_wordings USING (wording)")
+    if gone:
+        db.execute(f"DELETE FROM wording_relations WHERE one {is_gone} OR other {is_gone}")
+    if new:
+        db.execute(
+            """CREATE OR REPLACE TEMP TABLE new_wordings AS
+            SELECT wording FROM current_wordings ANTI JOIN lesson_wordings USING (wording)"""
+        )
+        insert(db, "lesson_wordings", [_described(**row) for row in new])
+        _relate(db)
+    if gone or new:
+        _join(db)
+
+
+def _described(wording: int, scope: int, text: str) -> dict[str, object]:
+    claim = claim_of(text)
+    terms, refused = ([crc32(term.encode()) for term in sorted(each)] for each in (claim.terms, claim.refused))
+    return {"wording": wording, "scope": scope, "terms": terms, "refused": refused}
+
+
+def _relate(db: Connection) -> None:
+    related = [
+        {"one": one, "other": other, "relation": found}
+        for one, other, first, second, both_direct in db.execute(_NEIGHBOURS).fetchall()
+        if (found := relation(claim_of(first), claim_of(second), both_direct=both_direct))
+    ]
+    insert(db, "wording_relations", related)
+
+
+def _join(db: Connection) -> None:
+    """Wordings that are linked, directly or through others, get the least of them as their head."""
+    heads: dict[int, int] = {}
+
+    def head_of(wording: int) -> int:
+        while (above := heads.setdefault(wording, wording)) != wording:
+            heads[wording] = wording = heads[above]
+        return wording
+
+    for pair in db.execute(_JOINED).fetchall():
+        least, greatest = sorted(map(head_of, pair))
+        heads[greatest] = least
+    groups = {(wording, head_of(wording)) for wording in list(heads)}
+    if groups != set(db.execute("SELECT wording, head FROM wording_groups").fetchall()):
+        db.execute("DELETE FROM wording_groups")
+        insert(db, "wording_groups", [{"wording": wording, "head": head} for wording, head in sorted(groups)])
