@@ -14,9 +14,13 @@ VALUES = st.recursive(
 GAPS = st.sampled_from(["", " ", "\n", "\r\n\t", ' // a "NOTE", }\n', "/* NOTE, ] */", "\n  // NOTE\n  "])
 
 
+def load(text):
+    return jsonc.load(text, trailing_commas=True)
+
+
 @st.composite
 def documents(draw):
-    """A value, and a spelling of it with any space or comment between its tokens."""
+    """A value, and a spelling of it with any space or comment between its tokens, and some trailing commas."""
 
     def spelled(value):
         if isinstance(value, dict):
@@ -25,7 +29,9 @@ def documents(draw):
             inside, ends = map(spelled, value), "[]"
         else:
             return draw(GAPS) + json.dumps(value) + draw(GAPS)
-        return draw(GAPS) + ends[0] + (",".join(inside) or draw(GAPS)) + ends[1] + draw(GAPS)
+        members = ",".join(inside)
+        members += "," + draw(GAPS) if members and draw(st.booleans()) else ""
+        return draw(GAPS) + ends[0] + (members or draw(GAPS)) + ends[1] + draw(GAPS)
 
     value = draw(st.dictionaries(TEXTS, VALUES, max_size=3))
     return value, draw(st.sampled_from(["", "\ufeff"])) + spelled(value)
@@ -35,10 +41,10 @@ def documents(draw):
 @given(documents(), VALUES)
 def test_deleting_undoes_putting(document, new):
     value, text = document
-    assert jsonc.load(text) == value
+    assert load(text) == value
     edited = jsonc.put(text, ("new", "list", 0), new)
-    assert jsonc.load(edited) == value | {"new": {"list": [new]}}
-    assert jsonc.load(jsonc.put(edited, ("new", "list"), 7)) == value | {"new": {"list": 7}}
+    assert load(edited) == value | {"new": {"list": [new]}}
+    assert load(jsonc.put(edited, ("new", "list"), 7)) == value | {"new": {"list": 7}}
     undone = jsonc.delete(edited, ("new", "list", 0))
     assert undone == text if value else "".join(undone.split()) == "".join(text.split())
 
@@ -50,6 +56,6 @@ def test_deleting_any_member_keeps_the_others_and_their_comments(document):
     for key in value:
         marked = jsonc.put(text, (key,), "MARK")
         edited = jsonc.delete(marked, (key,))
-        assert jsonc.load(edited) == {other: each for other, each in value.items() if other != key}
+        assert load(edited) == {other: each for other, each in value.items() if other != key}
         # At most the two comments between the member's key and its value go with it.
         assert edited.count("NOTE") >= marked.count("NOTE") - 2

@@ -36,19 +36,12 @@ class Hooks:
     def add(self, text: str, launcher: Launcher, force: bool) -> str:
         for hook in self.hooks:
             wanted = {"type": "command", "command": launcher.shell_line(*hook.words), "timeout": hook.timeout}
-            present = [
-                (place, words)
-                for place, words in our_hooks(text).items()
-                if place[1] == hook.event and hook.words[0] in words
-            ]
+            present = _matching(our_hooks(text), hook)
             if not present:
                 group = {"matcher": hook.matcher, "hooks": [wanted]} if hook.matcher else {"hooks": [wanted]}
                 groups = part(part(jsonc.load(text), "hooks", dict), hook.event, list)
                 text = jsonc.put(text, ("hooks", hook.event, len(groups)), group)
-            # In place, because Codex ties its trust in a hook to the hook's position.
-            for place, words in present:
-                if force or not launcher.starts(words):
-                    text = jsonc.put(text, place, wanted)
+            text = _renewed(text, present, wanted, launcher, force)
         return text
 
     def remove(self, text: str) -> str:
@@ -73,19 +66,72 @@ def our_hooks(text: str) -> dict[tuple[str, str, int, str, int], list[str]]:
 
 
 @dataclass(frozen=True)
-class JsonServer:
-    """The MCP server's entry, in the table `table`. `extras` are the fields that this client needs besides."""
+class UngroupedHooks:
+    """Hooks as Copilot CLI has them: a plain list for each event, with the shell line under `bash`."""
 
-    extras: Mapping[str, Any] = field(default_factory=dict)
-    table: str = "mcpServers"
+    hooks: Sequence[Hook]
 
     def add(self, text: str, launcher: Launcher, force: bool) -> str:
-        present = part(part(jsonc.load(text), self.table, dict), NAME, dict)
-        server = server_entry(present, launcher, force, self.extras)
+        if not self._ours(text) and "version" not in jsonc.load(text):
+            text = jsonc.put(text, ("version",), 1)
+        for hook in self.hooks:
+            wanted = {"type": "command", "bash": launcher.shell_line(*hook.words), "timeoutSec": hook.timeout}
+            wanted |= {"matcher": hook.matcher} if hook.matcher else {}
+            present = _matching(self._ours(text), hook)
+            if not present:
+                others = part(part(jsonc.load(text), "hooks", dict), hook.event, list)
+                text = jsonc.put(text, ("hooks", hook.event, len(others)), wanted)
+            text = _renewed(text, present, wanted, launcher, force)
+        return text
+
+    def remove(self, text: str) -> str:
+        for place in reversed(self._ours(text)):
+            text = jsonc.delete(text, place)
+        return text
+
+    def _ours(self, text: str) -> dict[Any, list[str]]:
+        return {
+            ("hooks", event, number): words
+            for event, hooks in part(jsonc.load(text), "hooks", dict).items()
+            if isinstance(hooks, list)
+            for number, hook in enumerate(hooks)
+            if isinstance(hook, dict) and (words := hook_words(hook.get("bash")))
+        }
+
+
+@dataclass(frozen=True)
+class JsonServer:
+    """The MCP server's entry, in the table `table`."""
+
+    extras: Mapping[str, Any] = field(default_factory=dict)  # the fields that this client needs besides
+    table: str = "mcpServers"
+    flags: Sequence[str] = ()  # for `serve`
+    has_args: bool = True  # if not, `command` is a list of the program and its arguments
+    trailing_commas: bool = False  # whether the client accepts them
+
+    def add(self, text: str, launcher: Launcher, force: bool) -> str:
+        present = part(self._servers(text), NAME, dict)
+        server = self.entry(present, launcher, force)
         return text if server == present else jsonc.put(text, (self.table, NAME), server)
 
     def remove(self, text: str) -> str:
-        return jsonc.delete(text, (self.table, NAME)) if NAME in part(jsonc.load(text), self.table, dict) else text
+        return jsonc.delete(text, (self.table, NAME)) if NAME in self._servers(text) else text
+
+    def entry(self, present: dict[str, Any], launcher: Launcher, force: bool) -> dict[str, Any]:
+        """What the entry should be, given what it is."""
+        arguments = launcher.arguments("serve", *self.flags)
+        if self.has_args:
+            words = [present.get("command"), *part(present, "args", list)]
+            fields = {"command": launcher.program, "args": arguments}
+        else:
+            words = part(present, "command", list) or [None]
+            fields = {"command": [launcher.program, *arguments]}
+        if not force and launcher.starts([str(word) for word in words]):
+            return present
+        return {**({} if force else present), **fields, **self.extras}
+
+    def _servers(self, text: str) -> Any:
+        return part(jsonc.load(text, self.trailing_commas), self.table, dict)
 
 
 @dataclass(frozen=True)
@@ -94,23 +140,31 @@ class Extension:
 
     name: str
 
-    @property
-    def source(self) -> str:
-        return Path(__file__).with_name(self.name).read_text(encoding="utf-8")
-
     def add(self, text: str, launcher: Launcher, force: bool) -> str:
         if self.remove(text) and not force:
             raise ValueError("Backlore did not write it; --force replaces it")
-        return self.source.replace('["backlore"]', json.dumps([launcher.program, *launcher.arguments()]), 1)
+        runner = _script("runner.js").replace('["backlore"]', json.dumps([launcher.program, *launcher.arguments()]), 1)
+        return f"{_script(self.name)}\n{runner}"
 
     def remove(self, text: str) -> str:
-        return "" if text.startswith(self.source.partition("\n")[0]) else text
+        return "" if text.startswith(_script(self.name).partition("\n")[0]) else text
 
 
-def server_entry(present: dict[str, Any], launcher: Launcher, force: bool, extras: Mapping[str, Any]) -> dict[str, Any]:
-    if not force and launcher.starts([str(present.get("command")), *part(present, "args", list)]):
-        return present
-    return {**({} if force else present), "command": launcher.program, "args": launcher.arguments("serve"), **extras}
+def _script(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+def _matching(ours: dict[Any, list[str]], hook: Hook) -> dict[Any, list[str]]:
+    """Those of our installed hooks that run this hook's command on its event."""
+    return {place: words for place, words in ours.items() if place[1] == hook.event and hook.words[0] in words}
+
+
+def _renewed(text: str, present: dict[Any, list[str]], wanted: object, launcher: Launcher, force: bool) -> str:
+    # In place, because Codex ties its trust in a hook to the hook's position.
+    for place, words in present.items():
+        if force or not launcher.starts(words):
+            text = jsonc.put(text, place, wanted)
+    return text
 
 
 def part(parent: Any, key: str, kind: type) -> Any:

@@ -5,7 +5,9 @@ It runs before every prompt, so it imports next to nothing.
 
 from __future__ import annotations
 
-import json
+import os
+
+from backlore.light_json import dumps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,13 +17,25 @@ if TYPE_CHECKING:
 
 FAILED_COMMAND = "PostToolUseFailure"
 _AFTER_A_TOOL = (FAILED_COMMAND, "PostToolUse", "AfterTool")
-_CAMEL_CASE = {"sessionId": "session_id", "transcriptPath": "transcript_path"}
+_OTHER_NAMES = {
+    "hookEventName": "hook_event_name",
+    "sessionId": "session_id",
+    "conversation_id": "session_id",
+    "transcriptPath": "transcript_path",
+    "toolArgs": "tool_input",
+}
+# Copilot CLI, Gemini CLI and Qwen Code report a failed command as a tool that worked, and end its output with these.
+_BEFORE_AN_EXIT_CODE = ("with exit code ", "\nExit Code: ")
 
 
 def normalised(payload: Payload, event: str | None = None) -> Payload:
-    """The payload under Claude Code's field names. `event` names the event for a client whose JSON does not."""
-    renamed = {name: payload[camel] for camel, name in _CAMEL_CASE.items() if camel in payload}
-    return renamed | ({"hook_event_name": event} if event else {}) | payload
+    """The payload under Claude Code's names. `event` names the event for a client whose JSON does not."""
+    renamed = {name: payload[other] for other, name in _OTHER_NAMES.items() if other in payload} | payload
+    if isinstance(name := renamed.get("hook_event_name") or event, str):
+        renamed["hook_event_name"] = name[:1].upper() + name[1:]  # Cursor says `stop`
+    if isinstance(roots := payload.get("workspace_roots"), list) and roots:
+        renamed.setdefault("cwd", roots[0])
+    return renamed
 
 
 def understood(payload: Payload, event: str | None = None) -> Payload | None:
@@ -29,8 +43,11 @@ def understood(payload: Payload, event: str | None = None) -> Payload | None:
 
     Whichever way a client reports a failed command, it becomes `PostToolUseFailure` with `error`.
     """
+    if _is_borrowed(payload, event):
+        return None
     payload = normalised(payload, event)
     name = payload.get("hook_event_name")
+    payload |= {"client_event": name, "wants_flat_reply": bool(event)}
     if name in _AFTER_A_TOOL:
         return _failed_command(payload)
     is_for_a_subagent = "agentId" in payload
@@ -41,15 +58,38 @@ def understood(payload: Payload, event: str | None = None) -> Payload | None:
 
 def reply(payload: Payload, text: str) -> str:
     """The JSON that gives the text to the model. The payload is the one that `understood` returned."""
-    if "sessionId" in payload and "timestamp" in payload:  # Copilot CLI
-        return json.dumps({"additionalContext": text})
-    event = payload.get("client_event") or payload.get("hook_event_name")
-    event = event or ("UserPromptSubmit" if "prompt" in payload else "SessionStart")
-    return json.dumps({"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}})
+    if payload["wants_flat_reply"]:
+        return dumps({"additionalContext": text})
+    event = payload["client_event"] or ("UserPromptSubmit" if "prompt" in payload else "SessionStart")
+    return dumps({"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}})
+
+
+def _is_borrowed(payload: Payload, event: str | None) -> bool:
+    """Whether a client is running a hook that was installed for another, and must get no answer from it.
+
+    An answer would either come twice, or be thrown away and still count as told.
+    """
+    if event:
+        # Only Copilot CLI's hooks have --event. VS Code runs them beside Claude Code's, and names the event itself.
+        return "hook_event_name" in payload or "hookEventName" in payload
+    # Copilot CLI and Cursor run Claude Code's hooks. Claude Code itself sends no timestamp.
+    return ("COPILOT_PROJECT_DIR" in os.environ and "timestamp" in payload) or "conversation_id" in payload
 
 
 def _failed_command(payload: Payload) -> Payload | None:
-    error = payload.get("error")
-    if not isinstance(error, str) or payload.get("is_interrupt"):
+    arguments, error = payload.get("tool_input"), payload.get("error")
+    if payload.get("is_interrupt") or (isinstance(arguments, dict) and "command" not in arguments):
         return None
-    return payload | {"hook_event_name": FAILED_COMMAND, "client_event": payload["hook_event_name"]}
+    if not isinstance(error, str):
+        result = payload.get("tool_response") or payload.get("toolResult")
+        error = isinstance(result, dict) and (result.get("llmContent") or result.get("textResultForLlm"))
+        if not isinstance(error, str) or not _ends_in_failure(error):
+            return None
+    arguments = arguments if isinstance(arguments, dict) else {}
+    return payload | {"hook_event_name": FAILED_COMMAND, "tool_input": arguments, "error": error}
+
+
+def _ends_in_failure(output: str) -> bool:
+    ending = output[-200:]
+    position, mark = max((ending.rfind(mark), mark) for mark in _BEFORE_AN_EXIT_CODE)
+    return position >= 0 and ending[position + len(mark) :].startswith(tuple("-123456789"))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 Place = Sequence[str | int]  # keys and indexes, from the top
 
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+")|//[^\r\n]*|/\*.*?\*/|^\ufeff', re.DOTALL)
+_STRING_OR_TRAILING_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+")|,(?=\s*+[\]}])')
 _FILLER = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 
@@ -18,9 +19,9 @@ class _Member(NamedTuple):
     end: int
 
 
-def load(text: str) -> Any:
+def load(text: str, trailing_commas: bool = False) -> Any:
     """The document's value. One that holds nothing is an empty object."""
-    code = _code(text)
+    code = _strict(_code(text)) if trailing_commas else _code(text)
     return json.loads(code) if code.strip() else {}
 
 
@@ -47,8 +48,10 @@ def put(text: str, place: Place, value: Any) -> str:
     # The comma follows the last value; the new member follows that value's comments.
     closing = last.end - 1
     after_value, after_comments = len(code[:closing].rstrip()), len(text[:closing].rstrip())
-    comma = "," if after_value > last.value + 1 else ""
-    ending = "" if comma or after_comments < closing else newline + outer
+    is_first, has_trailing_comma = after_value == last.value + 1, code[after_value - 1] == ","
+    comma = "" if is_first or has_trailing_comma else ","
+    added += "," * has_trailing_comma
+    ending = newline + outer if is_first and after_comments == closing else ""
     return text[:after_value] + comma + text[after_value:after_comments] + added + ending + text[after_comments:]
 
 
@@ -58,7 +61,7 @@ def delete(text: str, place: Place) -> str:
     *_, parent, member = _trail(code, place)
     head, tail = text[: member.start], text[member.end :]
     before = len(code[: member.start].rstrip()) - 1
-    if len(place) > 1 and not (head[parent.value + 1 :] + text[member.end : parent.end - 1]).strip():
+    if len(place) > 1 and not (head[parent.value + 1 :] + text[member.end : parent.end - 1]).strip(" \t\r\n,"):
         return delete(text, place[:-1])
     if code[member.end :].lstrip().startswith(","):
         tail = _without(tail, code.index(",", member.end) - member.end)
@@ -78,8 +81,14 @@ def _code(text: str) -> str:
     return _STRING_OR_COMMENT.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
 
 
+def _strict(code: str) -> str:
+    """The code with spaces for its trailing commas."""
+    return _STRING_OR_TRAILING_COMMA.sub(lambda found: found[1] or " ", code)
+
+
 def _trail(code: str, place: Place) -> list[_Member]:
     """The document, then each member on the way to a place, as far as they exist."""
+    code = _strict(code)
     top = len(code) - len(code.lstrip())
     trail = [_Member(top, top, len(code.rstrip()))]
     for key in place:

@@ -8,7 +8,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable, Table
 
-from backlore.clients.setup.entries import part, server_entry
+from backlore.clients.setup.entries import JsonServer, part
 from backlore.clients.setup.launcher import NAME, Launcher
 
 
@@ -16,7 +16,7 @@ class TomlServer:
     def add(self, text: str, launcher: Launcher, force: bool) -> str:
         mark, document = _toml(text)
         present = part(part(document.unwrap(), "mcp_servers", dict), NAME, dict)
-        if (server := server_entry(present, launcher, force, {})) == present:
+        if (server := JsonServer().entry(present, launcher, force)) == present:
             return text
         if present or isinstance(document.get("mcp_servers"), InlineTable):
             document["mcp_servers"][NAME] = server

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from backlore.clients.setup.events import normalised
 from backlore.errors import BackloreError
 from backlore.home import Home
 from backlore.serve.hooks.guard import read_payload, within
@@ -13,34 +14,43 @@ from backlore.settings import Settings
 OPTIONS = {
     "--async": ("detach", bool, "Queue the transcript for a background worker, and return at once."),
     "--threshold": ("threshold", float, "Keep the session if it scores this or more."),
+    "--event": ("event", str, "The event's name, for a client whose JSON lacks it."),
+    "--transcript": ("template", str, "The transcript's path, if the JSON lacks it. {session} is the session's id."),
 }
 # Tool and turn events, of every client. Any other event, or none, is an ending or a compaction.
 _DURING_A_SESSION = ("PostToolUse", "PostToolUseFailure", "AfterTool", "Stop", "SubagentStop", "AfterAgent")
 
 
-def run(home: Home, detach: bool = False, threshold: float | None = None) -> None:
+def run(
+    home: Home,
+    detach: bool = False,
+    threshold: float | None = None,
+    event: str | None = None,
+    template: str | None = None,
+) -> None:
     """Take in the transcript that a client's event names. The event is JSON on stdin."""
     if detach:
-        _capture(home, detach, threshold)
+        _capture(home, detach, threshold, event, template)
         return
     from backlore.terminal import say
 
     try:
-        say(f"backlore: {_capture(home, detach, threshold)}")
+        say(f"backlore: {_capture(home, detach, threshold, event, template)}")
     except Exception as error:
         say(f"backlore: capture failed: {error}")
         raise
 
 
-def _capture(home: Home, detach: bool, threshold: float | None) -> str:
-    payload = within(Settings.hook_deadline, read_payload)
+def _capture(home: Home, detach: bool, threshold: float | None, event: str | None, template: str | None) -> str:
+    payload = normalised(within(Settings.hook_deadline, read_payload), event)
     event, transcript, cwd = (payload.get(name) for name in ("hook_event_name", "transcript_path", "cwd"))
     if (event, payload.get("trigger")) == ("PreCompress", "auto"):
         return "nothing to do: Gemini CLI sends this event before every request"
+    if not transcript and template and isinstance(session := payload.get("session_id"), str):
+        transcript = template.replace("{session}", os.path.basename(session))
     if not transcript or not isinstance(transcript, str):
         return "nothing to do: the event has no transcript_path"
-    if threshold is None and (given := os.environ.get("BACKLORE_THRESHOLD")):
-        threshold = float(given)
+    # Only the flag is a choice that stays with the session. The pipeline reads BACKLORE_THRESHOLD for itself.
     if threshold is not None and not 0 <= threshold <= 10:
         raise BackloreError(f"the threshold {threshold:g} is not from 0 to 10")
     capture = {

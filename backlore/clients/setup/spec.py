@@ -9,7 +9,7 @@ from backlore.clients.setup.settings_file import SettingsFile
 
 
 @dataclass(frozen=True)
-class Integration:
+class Setup:
     """The client is installed when its `program` is on PATH or its folder `root` exists."""
 
     program: str | None

@@ -1,0 +1,52 @@
+// Starts the `backlore` program. Set-up appends this to the Pi extension and to the OpenCode plugin.
+import { execFile } from "node:child_process";
+
+const [PROGRAM, ...STORE] = ["backlore"];
+const TIMEOUT_MS = 5000;
+const DEBUG = ["BACKLORE_DEBUG", "TRIX_DEBUG", "MEMORIX_PI_DEBUG"].some(
+  (name) => !/^(0|false|no|off|)$/i.test(process.env[name] ?? ""),
+);
+
+// Clients show a handler's exception to the user.
+function quiet(handler) {
+  return (...given) => handler(...given).catch(complain);
+}
+
+function complain(error) {
+  if (DEBUG) console.error(`backlore: ${error.message}`);
+}
+
+// After one failed start, a runner starts nothing more.
+function runner() {
+  let working = true;
+
+  // Resolves to what the program printed, or to null when it failed.
+  function run(words, cwd, input = "") {
+    return new Promise((resolve) => {
+      if (!working) return resolve(null);
+      const options = { cwd, timeout: TIMEOUT_MS, killSignal: "SIGKILL" };
+      const child = execFile(PROGRAM, [...STORE, ...words], options, (error, stdout) => {
+        // A hook that has started always exits 0, so any other ending but a timeout means that it cannot start.
+        if (error && !error.killed && (input || typeof error.code === "string")) working = false;
+        if (error) complain(error);
+        resolve(error ? null : stdout);
+      });
+      child.stdin?.on("error", () => {}).end(input);
+    });
+  }
+
+  // The folder goes in the payload alone: it may be gone by now, and the program must still start.
+  const hook = (words, payload) => run(words, "/", JSON.stringify(payload));
+
+  return {
+    run,
+    async capture(payload) {
+      await hook(["capture-session-hook", "--async"], payload);
+    },
+    // Resolves to the text for the model, if there is any.
+    async context(payload) {
+      const output = await hook(["inject-context-hook", "--briefing"], payload);
+      return output && JSON.parse(output).hookSpecificOutput?.additionalContext;
+    },
+  };
+}
