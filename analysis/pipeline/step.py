@@ -12,16 +12,13 @@ from backlore.clients.reading import NotASessionError, Tally, read_session
 from backlore.errors import BackloreError
 from backlore.ingest.plan import READER_VERSION, Unit
 from backlore.model.ids import fingerprint
-from backlore.model.records import Event, Session
+from backlore.model.records import Session
 from backlore.policy.redaction import Redactor
 from backlore.warehouse.connection import Row
 from backlore.writer.batch import Batch
+from backlore.writer.event_table import event_table
 from backlore.writer.sessions import precedence
 
-_NUMBERS = {"at": pl.Int64, "key": pl.Int64, "exit_code": pl.Int32}
-_EVENT_TYPES = {
-    name: _NUMBERS.get(name, pl.Int32 if name.endswith("_tokens") else pl.String) for name in Event.__struct_fields__
-}
 SESSION_COLUMNS = {"id": pl.String, "cwd": pl.String, "client_title": pl.String}
 
 
@@ -46,14 +43,7 @@ def analyse(units: Sequence[Unit], recipe: Recipe) -> Batch:
 
 def events_frame(sessions: Sequence[Session]) -> pl.DataFrame:
     """The rows of the `events` table. A turn is an event's place in its session, from 1."""
-    events = [msgspec.structs.astuple(event) for session in sessions for event in session.events]
-    columns = dict(zip(_EVENT_TYPES, zip(*events, strict=True), strict=False))
-    ids = [session.session_id for session in sessions for _ in session.events]
-    return pl.DataFrame(
-        {"id": ids, **{name: columns.get(name, ()) for name in _EVENT_TYPES}}, {"id": pl.String, **_EVENT_TYPES}
-    ).with_columns(
-        turn=pl.int_range(1, pl.len() + 1, dtype=pl.Int32).over("id"), at=pl.col("at").cast(pl.Datetime("ms"))
-    )
+    return pl.DataFrame(event_table({session.session_id: session.events for session in sessions}))
 
 
 def _read(unit: Unit, redact: Redactor, erased: frozenset[int]) -> tuple[Session | None, Row]:

@@ -19,11 +19,13 @@ class Derived:
     feature_values: pa.Table
     entity_mentions: pa.Table
     found_lessons: pa.Table
+    failures: pa.Table | None = None
 
     def save(self, db: Connection, ids: list[str]) -> None:
         """Replace the derived rows of these memories."""
         for table, new_rows in vars(self).items():
-            save_rows(db, table, new_rows, ids)
+            if new_rows is not None:
+                save_rows(db, table, new_rows, ids)
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,11 @@ from backlore.policy.catalog import Catalog
 from backlore.search.index import is_sound
 from backlore.search.publish import publish
 from backlore.settings import Settings
-from backlore.warehouse.connection import Connection, connect, reading, set_state, turn
+from backlore.warehouse.connection import Connection, connect, reading, turn
+from backlore.warehouse.thresholds import apply_thresholds
 from backlore.writer.folders import Folders
 from backlore.writer.links import relink
+from backlore.writer.wordings import regroup
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ def writing(home: Home, *, indexed: bool = True) -> Iterator[Store]:
             if not was_current or store.folders.changed or (indexed and _stamp(home, settings) != before):
                 db.begin()
                 relink(db)
+                regroup(db)
                 db.commit()
                 publish(home, settings, db)
         if (after := _stamp(home, settings)) != read_text(_stamp_path(home)):
@@ -66,7 +69,7 @@ def rehearsing(home: Home) -> Iterator[Store]:
 
 def _begin(home: Home, settings: Settings, db: Connection) -> Store:
     db.begin()
-    set_state(db, "threshold", str(settings.threshold))
+    apply_thresholds(db, settings)
     return Store(home, settings, db, Folders(db, settings))
 
 
@@ -74,7 +77,7 @@ def _stamp(home: Home, settings: Settings) -> str:
     """Changes with any commit. While it is the one saved beside the index, there is nothing to compare or publish."""
     files = (os.stat(path) for path in (home.warehouse, home.warehouse + ".wal") if os.path.exists(path))
     versions = [(file.st_ino, file.st_size, file.st_mtime_ns) for file in files]
-    return repr([settings.embedding_model, settings.threshold, versions])
+    return repr([settings.embedding_model, settings.thresholds, versions])
 
 
 def _stamp_path(home: Home) -> str:

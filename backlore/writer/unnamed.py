@@ -44,7 +44,7 @@ def named(db: Connection, batch: Batch) -> Batch:
     sessions = [each for each in batch.sessions if not each["openings"]]
     sessions += [session | {"id": name, "native_id": name[1:]} for name, session in longest.items()]
     renames = {session["id"]: name for name, session in longest.items()}
-    derived = Derived(*(_renamed(table, renames) for table in vars(batch.derived).values()))
+    derived = Derived(*(_renamed(table, renames) for table in vars(batch.derived).values() if table is not None))
     return Batch(batch.files, sessions, _renamed(batch.events, renames), derived)
 
 
