@@ -1,19 +1,19 @@
-"""Static word embeddings in bulk. The table comes with the `wordllama` package, or is a Model2Vec model."""
+"""Static word embeddings in bulk. The table is the one in vectors/, or a Model2Vec model."""
 
 import os
 from collections.abc import Sequence
 from functools import cache
-from importlib.util import find_spec
+from pathlib import Path
 
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from safetensors.numpy import load_file
 
 from backlore.errors import BackloreError
-from backlore.search.pieces import RECORD_BYTES, WORD_START, pieces_of
+from backlore.search.pieces import PIECES, RECORD_BYTES, ROW_LENGTH, SCALES, VECTORS, WORD_START, pieces_of
 
 Matrix = NDArray[np.float32]
+SHIPPED_TABLE = os.path.join(os.path.dirname(__file__), "vectors")
 
 
 class _Model(msgspec.Struct):
@@ -26,30 +26,18 @@ class _Tokenizer(msgspec.Struct):
 
 
 class Table:
-    """The rows that lower-case words can use."""
+    """The word pieces that lower-case words can use, each with its row of `vectors`."""
 
-    def __init__(self, tokenizer_path: str, weights_path: str) -> None:
-        with open(tokenizer_path, "rb") as file:
-            model = msgspec.json.decode(file.read(), type=_Tokenizer).model
-        tokens = (
-            model.vocab if isinstance(model.vocab, dict) else {each[0]: row for row, each in enumerate(model.vocab)}
-        )
-        if within := model.continuing_subword_prefix:
-            pieces = {t[len(within) :] if t.startswith(within) else WORD_START + t: row for t, row in tokens.items()}
-        else:
-            pieces = {t.replace("▁", WORD_START): row for t, row in tokens.items() if WORD_START not in t}
-        usable = {
-            p: row
-            for p, row in pieces.items()
-            if p.removeprefix(WORD_START).isalnum() and p == p.lower() and len(p.encode()) < RECORD_BYTES
-        }
-        tensors = load_file(weights_path)
-        chosen = np.array(list(usable.values()))
-        matrix = max(tensors.values(), key=lambda tensor: tensor.ndim)
-        self.vectors: Matrix = matrix[tensors["mapping"][chosen] if "mapping" in tensors else chosen].astype(np.float32)
-        if "weights" in tensors:
-            self.vectors *= tensors["weights"][chosen, None]
-        self.rows = {piece: row for row, piece in enumerate(usable)}
+    def __init__(self, pieces: Sequence[str], vectors: Matrix) -> None:
+        self.rows, self.vectors = {piece: row for row, piece in enumerate(pieces)}, vectors
+
+    def save(self, folder: str) -> None:
+        """In the form that a query maps into memory."""
+        records = sorted((piece.encode().ljust(RECORD_BYTES), row) for piece, row in self.rows.items())
+        vectors = self.vectors[[row for _, row in records]]
+        Path(folder, VECTORS).write_bytes(quantised_rows(vectors).tobytes())
+        Path(folder, SCALES).write_bytes(_scales(vectors).tobytes())
+        Path(folder, PIECES).write_bytes(b"".join(record for record, _ in records))
 
     def embed(self, words: Sequence[str]) -> Matrix:
         """One vector for each word: the sum of its pieces. Common words have short vectors."""
@@ -61,15 +49,53 @@ class Table:
 def load_table(model: str = "") -> Table:
     """`model` is a Model2Vec folder, or the name of one that is in the Hugging Face cache; empty for the default."""
     if not model:
-        package = os.path.dirname(str(getattr(find_spec("wordllama"), "origin", "")))
-        return Table(
-            os.path.join(package, "tokenizers", "l2_supercat_tokenizer_config.json"),
-            os.path.join(package, "weights", "l2_supercat_256.safetensors"),
-        )
+        return _saved_table(SHIPPED_TABLE)
     folder = os.path.expanduser(model)
     if not os.path.isdir(folder):
         folder = _cached_model(model)
-    return Table(os.path.join(folder, "tokenizer.json"), os.path.join(folder, "model.safetensors"))
+    return read_model(os.path.join(folder, "tokenizer.json"), os.path.join(folder, "model.safetensors"))
+
+
+def read_model(tokenizer_path: str, weights_path: str) -> Table:
+    """The usable rows of a published model."""
+    from safetensors.numpy import load_file
+
+    with open(tokenizer_path, "rb") as file:
+        model = msgspec.json.decode(file.read(), type=_Tokenizer).model
+    tokens = model.vocab if isinstance(model.vocab, dict) else {each[0]: row for row, each in enumerate(model.vocab)}
+    if within := model.continuing_subword_prefix:
+        pieces = {t[len(within) :] if t.startswith(within) else WORD_START + t: row for t, row in tokens.items()}
+    else:
+        pieces = {t.replace("▁", WORD_START): row for t, row in tokens.items() if WORD_START not in t}
+    usable = {
+        p: row
+        for p, row in pieces.items()
+        if p.removeprefix(WORD_START).isalnum() and p == p.lower() and len(p.encode()) < RECORD_BYTES
+    }
+    tensors = load_file(weights_path)
+    chosen = np.array(list(usable.values()))
+    matrix = max(tensors.values(), key=lambda tensor: tensor.ndim)
+    vectors = matrix[tensors["mapping"][chosen] if "mapping" in tensors else chosen].astype(np.float32)
+    if "weights" in tensors:
+        vectors *= tensors["weights"][chosen, None]
+    return Table(list(usable), vectors)
+
+
+def quantised_rows(vectors: Matrix) -> NDArray[np.int8]:
+    rows: NDArray[np.int8] = np.rint(vectors / _scales(vectors)[:, None]).astype(np.int8)
+    return rows
+
+
+def _scales(vectors: Matrix) -> Matrix:
+    """What each vector is divided by to become bytes of the common length."""
+    scales: Matrix = np.maximum(np.linalg.norm(vectors, axis=1) / ROW_LENGTH, np.abs(vectors).max(axis=1) / 127) + 1e-9
+    return scales
+
+
+def _saved_table(folder: str) -> Table:
+    pieces = Path(folder, PIECES).read_bytes().decode().split()
+    rows = np.fromfile(Path(folder, VECTORS), np.int8).reshape(len(pieces), -1)
+    return Table(pieces, rows * np.fromfile(Path(folder, SCALES), np.float32)[:, None])
 
 
 def sum_rows(matrix: Matrix, rows: ArrayLike, counts: ArrayLike) -> Matrix:
