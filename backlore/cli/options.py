@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from backlore.cli.output import CSV_WANTED
 from backlore.home import Home
 from backlore.model.text import tag_names
 from backlore.model.values import moment, score, space_name
@@ -44,6 +45,16 @@ def announce_dry_run(ctx: click.Context, parameter: click.Parameter, dry: bool) 
     return dry
 
 
+def json_option(command: Callable[..., Any]) -> Any:
+    """`--json`, and `--csv`, which the printing functions see by themselves."""
+
+    def remember(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
+        ctx.meta[CSV_WANTED] = wanted or ctx.meta.get(CSV_WANTED)
+
+    command = click.option("--csv", is_flag=True, expose_value=False, callback=remember, help="Print CSV.")(command)
+    return click.option("--json", "as_json", is_flag=True, help="Print JSON on a terminal too.")(command)
+
+
 def space_option(text: str) -> Callable[[Any], Any]:
     return click.option("--space", type=space_name, metavar="NAME", help=text)
 
@@ -60,7 +71,6 @@ def tags_option(text: str) -> Callable[[Any], Any]:
     return click.option("--tags", multiple=True, callback=split_tags, metavar="A,B", help=text)
 
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON on a terminal too.")
 dry_run_option = click.option(
     "--dry-run", is_flag=True, callback=announce_dry_run, help="Read and score, but store nothing."
 )

@@ -1,19 +1,23 @@
-"""Prints results: a table on a terminal, one JSON document otherwise. Messages go to stderr."""
+"""Prints results: a table on a terminal, one JSON document otherwise, or CSV when asked. Messages go to stderr."""
 
 import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
-from itertools import accumulate, zip_longest
 from typing import Any, Protocol
 
+import click
+
+from backlore.model.dates import local_day, local_minute
 from backlore.terminal import harmless, say
 
 MEMORY_COLUMNS = ("id", "created_at", "importance_score", "kind", "project", "title")
 _HEADINGS = {"created_at": "date", "importance_score": "score", "memory_count": "memories"}
 _GAP = 2
-_NARROWEST_WRAPPED = 40
-_MOST_BELOW = 2
+_NARROWEST_WRAPPED = 36
+_MOST_IN_A_CARD = 8  # columns; a wider row is printed as a record
+_FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
+CSV_WANTED = "csv"  # a key of Click's `meta`
 
 
 class Described(Protocol):
@@ -28,11 +32,40 @@ def _fields_of(row: Printable) -> Mapping[str, Any]:
 
 
 def wants_json(as_json: bool) -> bool:
-    return as_json or not sys.stdout.isatty()
+    """Whether a program reads the output. `print_json` then writes JSON, or CSV if that was asked for."""
+    return as_json or _wants_csv() or not sys.stdout.isatty()
 
 
 def print_json(document: Any) -> None:
-    print(json.dumps(document, default=_plain, indent=2 if sys.stdout.isatty() else None))
+    if _wants_csv():
+        _print_csv(document["data"] if isinstance(document.get("data"), list) else [document])
+    else:
+        print(json.dumps(document, default=_plain, indent=2 if sys.stdout.isatty() else None))
+
+
+def _wants_csv() -> bool:
+    context = click.get_current_context(silent=True)
+    return bool(context and context.meta.get(CSV_WANTED))
+
+
+def _print_csv(rows: Sequence[Mapping[str, Any]]) -> None:
+    import csv
+
+    writer = csv.DictWriter(sys.stdout, dict.fromkeys(name for row in rows for name in row), lineterminator="\n")
+    if rows:
+        writer.writerow({name: _csv_cell(name) for name in writer.fieldnames})
+    writer.writerows({name: _csv_cell(value) for name, value in row.items()} for row in rows)
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, list | Mapping):
+        is_words = isinstance(value, list) and all(isinstance(each, str) for each in value)
+        value = ", ".join(value) if is_words else json.dumps(value, default=_plain, ensure_ascii=False)
+    if not isinstance(value, str):
+        return _plain(value) if isinstance(value, date) else value
+    text = harmless(value)
+    # A spreadsheet would run it as a formula.
+    return f"'{text}" if text.lstrip(" \n").startswith(_FORMULA_SIGNS) else text
 
 
 def print_rows(results: Sequence[Printable], as_json: bool, columns: Sequence[str] | None = None) -> None:
@@ -53,48 +86,49 @@ def print_record(record: Mapping[str, Any], as_json: bool) -> None:
     if wants_json(as_json):
         print_json(record)
     else:
-        _print_fields(_field(name, value) for name, value in record.items() if value not in (None, "", [], {}))
+        click.echo(as_fields(record), nl=False)
+
+
+def as_fields(record: Mapping[str, Any]) -> str:
+    return _aligned(_field(name, value) for name, value in record.items() if value not in (None, "", [], {}))
 
 
 def print_table(rows: Sequence[Printable], columns: Sequence[str]) -> None:
     cells = [
-        [str(row[name])[:10] if name == "created_at" else row[name] for name in columns]
+        [local_day(str(row[name])) if name == "created_at" and row[name] else row[name] for name in columns]
         for row in map(_fields_of, rows)
     ]
     _print_grid([_HEADINGS.get(name, name) for name in columns], cells)
 
 
 def _print_grid(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    """Only the last column wraps. One or two that have no room go below their row; with more, each row is a record."""
-    from rich.cells import cell_len
+    """Only the last column wraps. Where it has no room, it stands beside the first, with the others below it."""
     from rich.console import Console
+    from rich.table import Column, Table
     from rich.text import Text
 
     console = Console()
-    lines = [[_cell(value) for value in row] for row in (headings, *rows)]
-    widths = [
-        max(cell_len(part) for cell in column for part in cell.split("\n")) for column in zip(*lines, strict=True)
-    ]
-    starts = [0, *accumulate(width + _GAP for width in widths)]
-    needed = [*widths[:-1], min(widths[-1], _NARROWEST_WRAPPED)]
-    beside = next((at for at, width in enumerate(needed) if starts[at] + width > console.width), len(widths))
-    if not beside or len(widths) - beside > _MOST_BELOW:
-        for number, line in enumerate(lines[1:]):
+    lines = [[Text(_cell(value)) for value in row] for row in (headings, *rows)]
+    *fixed, last = (max(console.measure(cell).maximum for cell in column) for column in zip(*lines, strict=True))
+    if sum(fixed) + _GAP * len(fixed) + min(last, _NARROWEST_WRAPPED) <= console.width:
+        columns = [*(Column(heading, no_wrap=True) for heading in lines[0][:-1]), Column(lines[0][-1], overflow="fold")]
+        table = Table(*columns, box=None, pad_edge=False)
+        for line in lines[1:]:
+            table.add_row(*line)
+    elif len(headings) <= _MOST_IN_A_CARD and fixed[0] + _NARROWEST_WRAPPED <= console.width:
+        table = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, _GAP))
+        for first, *others, main in lines[1:]:
+            facts = " · ".join(f"{name} {cell}" for name, cell in zip(lines[0][1:-1], others, strict=True) if cell)
+            table.add_row(first, Text("\n").join(filter(None, (main, Text(facts, "dim")))))
+    else:
+        for number, row in enumerate(rows):
             console.line(min(number, 1))
-            _print_fields(zip(lines[0], line, strict=True))
+            click.echo(_aligned(zip(headings, row, strict=True)), nl=False)
         return
-    for number, line in enumerate(lines):
-        shown = []
-        wrapped = [Text(cell).wrap(console, console.width - starts[at]) for at, cell in enumerate(line[:beside])]
-        for parts in zip_longest(*wrapped, fillvalue=Text()):
-            padded = zip(parts, widths, strict=False)
-            shown.append("".join(part.plain + " " * (width + _GAP - part.cell_len) for part, width in padded))
-        for cell in filter(None, line[beside:]):
-            shown += [" " * _GAP + part.plain for part in Text(cell).wrap(console, console.width - _GAP)]
-        console.print(Text("\n".join(map(str.rstrip, shown))), style=None if number else "bold")
+    console.print(table)
 
 
-def _print_fields(fields: Iterable[tuple[str, Any]]) -> None:
+def _aligned(fields: Iterable[tuple[str, Any]]) -> str:
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
@@ -102,7 +136,10 @@ def _print_fields(fields: Iterable[tuple[str, Any]]) -> None:
     table = Table.grid(Column(style="bold", overflow="fold"), Column(overflow="fold"), padding=(0, _GAP))
     for name, value in fields:
         table.add_row(Text(name), Text(_cell(value)))
-    Console().print(table)
+    console = Console()
+    with console.capture() as captured:
+        console.print(table)
+    return captured.get()
 
 
 def _field(name: str, value: Any) -> tuple[str, Any]:
@@ -111,11 +148,23 @@ def _field(name: str, value: Any) -> tuple[str, Any]:
         from rich.filesize import decimal
 
         return " ".join(dict.fromkeys("size" if word == "bytes" else word for word in words)), decimal(value)
+    if words[-1] in ("at", "run") and isinstance(value, str | datetime):
+        return " ".join(words), local_minute(str(value))
     return " ".join(words), value
 
 
 def print_text(text: str) -> None:
     print(harmless(text))
+
+
+def print_paged(text: str) -> None:
+    """For text that may be long, and may have our own styles. Pass what others wrote through `harmless` first."""
+    import shutil
+
+    if text.count("\n") < shutil.get_terminal_size().lines or not sys.stdin.isatty():
+        click.echo(text)
+    else:
+        click.echo_via_pager(text)
 
 
 def _cell(value: Any) -> str:

@@ -47,6 +47,7 @@ class Lesson:
     importance_score: float
     sightings: int  # how many sessions learnt it
     project: str | None
+    project_id: str | None
     space: str
     session_id: str  # the session whose words `text` has
     turn: int

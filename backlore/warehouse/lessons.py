@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from backlore.errors import BackloreError
 from backlore.model.lessons import Lesson, LessonKind, Status
@@ -11,6 +12,13 @@ from backlore.warehouse.memories import SHORTEST_PREFIX
 from backlore.warehouse.selection import where
 
 _FIELDS = "* REPLACE (strftime(created_at, '%Y-%m-%dT%H:%M:%SZ') AS created_at)"
+
+
+class Sighting(NamedTuple):
+    session_id: str
+    turn: int
+    text: str
+    created_at: str
 
 
 @dataclass(frozen=True)
@@ -43,19 +51,20 @@ def lessons_with(db: Connection, ids: Sequence[str]) -> list[Lesson]:
     return selected_lessons(db, LessonSelection(ids=ids, in_force_only=False))
 
 
-def lessons_called(db: Connection, given: str) -> list[str]:
-    """The ids of the lessons that this id, or start of one, may mean. Any of a lesson's sightings names it."""
-    if len(given := given.strip().lower()) < SHORTEST_PREFIX:
-        return []
-    return column(
-        db, f"SELECT DISTINCT lesson_id FROM lesson_sightings WHERE starts_with(sighting_id, {literal(given)})"
-    )
+def find_lesson_id(db: Connection, given: str, *, or_else: str = "lesson") -> str:
+    """The lesson that an id, or the start of one, names. The id of any of its sightings will do."""
+    start = given.strip().lower()
+    query = f"SELECT DISTINCT lesson_id FROM lesson_sightings WHERE starts_with(sighting_id, {literal(start)})"
+    if len(found := column(db, query) if len(start) >= SHORTEST_PREFIX else []) != 1:
+        raise BackloreError(f"{'more than one' if found else 'no'} {or_else} has the id '{given}'")
+    return str(found[0])
 
 
-def find_lesson_id(db: Connection, given: str) -> str:
-    if len(found := lessons_called(db, given)) != 1:
-        raise BackloreError(f"{'more than one' if found else 'no'} lesson has the id '{given}'; see: backlore lessons")
-    return found[0]
+def sightings_of(db: Connection, lesson_id: str) -> list[Sighting]:
+    """Oldest first."""
+    query = f"""SELECT session_id, turn, text, strftime(created_at, '%Y-%m-%dT%H:%M:%SZ') FROM lesson_sightings
+        WHERE lesson_id = {literal(lesson_id)} ORDER BY created_at, turn"""
+    return [Sighting(*row) for row in db.execute(query).fetchall()]
 
 
 def withdrawn_texts(db: Connection) -> dict[str, list[str]]:

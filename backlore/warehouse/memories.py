@@ -1,11 +1,39 @@
 """Reads memories from the warehouse in the shape that commands print."""
 
+from typing import NamedTuple
+
 from backlore.errors import BackloreError
 from backlore.warehouse.connection import Connection, Row, column, literal, rows
 
 MEMORY_FIELDS = """id, kind, title, summary, project, space, tags, importance_score,
     strftime(created_at, '%Y-%m-%dT%H:%M:%SZ') AS created_at, transcript_path, stored, client, topics, author"""
 SHORTEST_PREFIX = 6
+
+
+class UnknownIdError(BackloreError):
+    """No session, commit, note or file has the id."""
+
+
+class Origin(NamedTuple):
+    """Where a session came from."""
+
+    client: str
+    native_id: str
+    cwd: str | None
+    transcript_path: str
+
+
+class Turn(NamedTuple):
+    """A message or a tool call."""
+
+    turn: int
+    role: str
+    text: str  # for a tool call, its command
+    tool: str | None
+    action: str | None
+    file: str | None
+    exit_code: int | None
+    error: str | None
 
 
 def find_id(db: Connection, given: str) -> str:
@@ -16,7 +44,9 @@ def find_id(db: Connection, given: str) -> str:
     if not found and len(given.strip()) > SHORTEST_PREFIX:
         found = rows(db, f"SELECT id FROM commit_details WHERE starts_with(hash, lower({text})) LIMIT 2")
     if len(found) != 1:
-        raise BackloreError(f"{'more than one' if found else 'no'} memory has the id '{given}'")
+        raise (BackloreError if found else UnknownIdError)(
+            f"{'more than one' if found else 'no'} memory has the id '{given}'"
+        )
     return str(found[0]["id"])
 
 
@@ -44,3 +74,17 @@ def describe(db: Connection, memory_id: str) -> Row:
 
 def dialogue(db: Connection, session_id: str) -> list[Row]:
     return rows(db, f"SELECT turn, role, text FROM messages WHERE session_id = {literal(session_id)} ORDER BY turn")
+
+
+def conversation(db: Connection, session_id: str) -> list[Turn]:
+    """The dialogue with the tool calls in between."""
+    query = f"SELECT {', '.join(Turn._fields)} FROM own_events WHERE id = {literal(session_id)} AND role != 'usage'"
+    return [Turn(*row) for row in db.execute(f"{query} ORDER BY turn").fetchall()]
+
+
+def origin_of(db: Connection, memory_id: str) -> Origin:
+    if not (
+        found := rows(db, f"SELECT {', '.join(Origin._fields)} FROM session_details WHERE id = {literal(memory_id)}")
+    ):
+        raise BackloreError(f"{memory_id} is not a session")
+    return Origin(**found[0])

@@ -42,6 +42,16 @@ UNION SELECT a.wording, b.wording FROM (SELECT wording, scope, unnest(repeats) A
 JOIN (SELECT wording, scope, unnest(sightings) AS id FROM current_wordings) b USING (id, scope)"""
 
 
+# A decision covers the sightings that come later too, and so outlasts the session that it was made on.
+_PASS_ON_DECISIONS = """
+INSERT INTO lesson_decisions BY NAME
+SELECT session_id AS id, kind, text, role, turn, turns, importance_score, standing, source, unnest(decision) FROM (
+    SELECT *, arg_max(struct_pack(status, edited_text, chosen_standing, superseded_by, decided_at), decided_at)
+        OVER (PARTITION BY lesson_id) AS decision
+    FROM lesson_sightings
+) WHERE status IS NULL AND decision IS NOT NULL"""
+
+
 def regroup(db: Connection) -> None:
     """Bring the groups up to date with the lessons that the warehouse holds."""
     db.execute(_CURRENT)
@@ -59,6 +69,8 @@ def regroup(db: Connection) -> None:
         _relate(db)
     if gone or new:
         _join(db)
+    if column(db, "SELECT 1 FROM lesson_decisions LIMIT 1"):
+        db.execute(_PASS_ON_DECISIONS)
 
 
 def _described(wording: int, scope: int, text: str) -> dict[str, object]:

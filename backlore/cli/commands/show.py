@@ -6,31 +6,46 @@ from typing import Any
 import click
 
 from backlore.cli.options import json_option, pass_home
-from backlore.cli.output import print_json, print_record, print_text, wants_json
+from backlore.cli.output import as_fields, print_json, print_paged, wants_json
+from backlore.errors import BackloreError
 from backlore.home import Home
 
 
 @click.command()
-@click.argument("memory_id", metavar="ID")
-@click.option("--messages", is_flag=True, help="Add the session's dialogue, with its turn numbers.")
+@click.argument("given", metavar="ID")
+@click.option("--messages", is_flag=True, help="Add the session's dialogue to the JSON.")
+@click.option("--turn", type=click.IntRange(0), metavar="N", help="Start the dialogue at this turn.")
 @json_option
 @pass_home
-def show(home: Home, memory_id: str, messages: bool, as_json: bool) -> None:
-    """Show one memory in full. ID may be its first characters, or the client's own session id."""
+def show(home: Home, given: str, messages: bool, turn: int | None, as_json: bool) -> None:
+    """Show a memory or a lesson in full. ID may be its first characters, or the client's own session id."""
+    from backlore.cli.conversation import as_conversation
+    from backlore.cli.lessons import print_lesson
+    from backlore.model.selection import Selection
     from backlore.warehouse.connection import reading
-    from backlore.warehouse.memories import describe, dialogue, find_id
+    from backlore.warehouse.lessons import LessonSelection, find_lesson_id, lessons_with, selected_lessons, sightings_of
+    from backlore.warehouse.memories import UnknownIdError, conversation, describe, find_id
 
     with reading(home) as db:
-        memory = describe(db, find_id(db, memory_id))
-        if messages:
-            memory["messages"] = dialogue(db, memory["id"])
+        try:
+            memory = describe(db, find_id(db, given))
+        except UnknownIdError:
+            [lesson] = lessons_with(db, [find_lesson_id(db, given, or_else="memory")])
+            return print_lesson(lesson, sightings_of(db, lesson.id), as_json)
+        lessons = selected_lessons(db, LessonSelection(Selection(ids=[memory["id"]])))
+        turns = conversation(db, memory["id"])
+    if turn and not (turns := [each for each in turns if each.turn >= turn]):
+        raise BackloreError(f"{memory['id']} has no turn {turn}")
     if wants_json(as_json):
+        memory["lessons"] = [{"id": each.id, "kind": each.kind, "text": each.text} for each in lessons]
+        if messages or turn is not None:
+            said = (each for each in turns if each.role != "tool")
+            memory["messages"] = [{"turn": each.turn, "role": each.role, "text": each.text} for each in said]
         return print_json(memory)
-    said = memory.pop("messages", [])
-    print_record(_in_words(memory), as_json)
-    for message in said:
-        print_text(f"\n--- {message['role']}, turn {message['turn']}\n{message['text']}")
-    return None
+    shown = _in_words(memory) | {"lessons": ", ".join(each.id for each in lessons)}
+    if turn:
+        shown = {name: shown[name] for name in ("id", "title", "project", "created_at")}
+    return print_paged(as_fields(shown) + as_conversation(turns, turn))
 
 
 def _in_words(memory: dict[str, Any]) -> dict[str, Any]:
@@ -39,7 +54,11 @@ def _in_words(memory: dict[str, Any]) -> dict[str, Any]:
     return memory | {
         "summary": None if memory["body"] else memory["summary"],
         "files": changes or memory["files"],
-        "changes": None,
+        **dict.fromkeys(("changes", "components", "topics", "native_id")),
+        "archived": memory["archived"] or None,
+        "links": "\n".join(
+            f"{each['relation'].replace('_', ' ')} {each['id']} {each['label']}" for each in memory["links"]
+        ),
         "entities": "\n".join(f"{kind}: {', '.join(each['text'] for each in found)}" for kind, found in by_kind),
     }
 

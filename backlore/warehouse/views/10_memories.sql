@@ -11,13 +11,21 @@ WITH chosen AS (
 ), verdicts AS (
     -- A person's label decides. A model's only informs `tune`.
     SELECT session_id AS id, bool_or(keep) AS keep FROM labels WHERE source IS DISTINCT FROM 'model' GROUP BY id
+), withdrawn AS (
+    SELECT id, list(text[:60]) AS openings FROM lesson_decisions
+    WHERE status != 'accepted' OR edited_text IS NOT NULL GROUP BY id
 ), settings AS (
     SELECT max(value) FILTER (name = 'threshold')::DOUBLE AS session_threshold,
         max(value) FILTER (name = 'commit_threshold')::DOUBLE AS commit_threshold,
         try_cast(max(value) FILTER (name = 'overriding_threshold') AS DOUBLE) AS overriding_threshold
     FROM state
 ), described AS (
-    SELECT id, d.kind, a.title, a.summary, f.project, f.project_id,
+    SELECT id, d.kind, a.title,
+        -- A summary does not quote a lesson that a person took back.
+        if(openings IS NULL, a.summary, coalesce(array_to_string(list_filter(
+            string_split(a.summary, chr(10)), lambda line: NOT list_bool_or([contains(line, each) FOR each IN openings])
+        ), chr(10)), '')) AS summary,
+        f.project, f.project_id,
         coalesce(c.space, f.space, 'default') AS space,
         list_sort(list_distinct(list_filter(
             list_concat([f.project_name], a.tags, t.tags), lambda tag: list_contains(t.removed, lower(tag)) IS NOT TRUE
@@ -33,7 +41,7 @@ WITH chosen AS (
             AS is_copy
     FROM documents d JOIN analyses a USING (id)
     LEFT JOIN session_details s USING (id) LEFT JOIN chosen c USING (id) LEFT JOIN own_tags t USING (id)
-    LEFT JOIN verdicts v USING (id) LEFT JOIN folders f USING (folder), settings
+    LEFT JOIN verdicts v USING (id) LEFT JOIN withdrawn USING (id) LEFT JOIN folders f USING (folder), settings
 )
 SELECT *, coalesce(labelled_keep, importance_score >= threshold) AND NOT archived AND NOT is_copy AS stored
 FROM described;
