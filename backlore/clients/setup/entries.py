@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 from backlore.clients.setup import jsonc
 from backlore.clients.setup.launcher import CAPTURE, INJECT, NAME, Launcher, hook_words
 
-INJECTS, CAPTURES = (INJECT,), (CAPTURE, "--async")
+INJECTS, BRIEFS, CAPTURES = (INJECT,), (INJECT, "--briefing"), (CAPTURE, "--async")
 # Longer than the hooks' own deadline, so that they give up quietly before the client complains.
 SECONDS = 5
 MILLISECONDS = 1000 * SECONDS

@@ -1,0 +1,32 @@
+"""Claude Code's hooks and MCP entry."""
+
+import os
+
+from backlore.clients.setup import jsonc
+from backlore.clients.setup.entries import CAPTURES, INJECTS, SECONDS, Hook, Hooks, JsonServer
+from backlore.clients.setup.settings_file import SettingsFile
+from backlore.clients.setup.spec import Setup
+
+_HOOKS = [
+    Hook("SessionStart", INJECTS, SECONDS),
+    Hook("UserPromptSubmit", INJECTS, SECONDS),
+    Hook("PostToolUse", CAPTURES, SECONDS, "Write|Edit|MultiEdit|NotebookEdit|Bash"),
+    Hook("PostToolUseFailure", INJECTS, SECONDS, "Bash"),
+    Hook("Stop", CAPTURES, SECONDS),
+    Hook("PreCompact", CAPTURES, SECONDS),
+    Hook("SessionEnd", CAPTURES, SECONDS),
+]
+
+
+def setup(root: str) -> Setup:
+    state_folder = root if os.environ.get("CLAUDE_CONFIG_DIR") else os.path.expanduser("~")
+    files = [
+        SettingsFile(f"{root}/settings.json", Hooks(_HOOKS)),
+        SettingsFile(f"{state_folder}/.claude.json", JsonServer({"type": "stdio"})),
+    ]
+    return Setup("claude", root, files, _obstacle)
+
+
+def _obstacle(settings: str, _state: str) -> str | None:
+    is_off = jsonc.load(settings).get("disableAllHooks")
+    return "Take disableAllHooks out of Claude Code's settings.json: no hook runs while it is set." if is_off else None
