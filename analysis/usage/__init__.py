@@ -1,0 +1,1 @@
+"""How sessions used their tools."""

@@ -1,0 +1,55 @@
+"""Sums tokens and costs."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from backlore.model.results import Result
+from backlore.model.selection import Selection
+from backlore.warehouse.connection import Connection, rows
+from backlore.warehouse.reporting import during, local, reported
+
+PERIODS = ("day", "week", "month")
+TOKEN_COLUMNS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+TOKEN_SUMS = ", ".join(f"coalesce(sum({name}), 0)::BIGINT AS {name}" for name in TOKEN_COLUMNS)
+
+
+@dataclass(frozen=True)
+class Spending(Result):
+    by: str
+    name: str | None
+    sessions: int
+    requests: int
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    cost_usd: float | None  # of the requests that have a price; None if none has
+    subagent_cost_usd: float | None
+    unpriced_requests: int
+    unpriced_models: list[str]
+
+    def as_json(self) -> dict[str, Any]:
+        """The first key is what the rows are grouped by, as in {"model": "…"}."""
+        fields = super().as_json()
+        by, name = fields.pop("by"), fields.pop("name")
+        return {by: name, **fields} | ({"session_id": name} if by == "session" else {})
+
+
+def selected_usage(db: Connection, selection: Selection) -> str:
+    """A subquery for the selected rows of `usage_details`. Dates are those of the requests, not of their sessions."""
+    sessions = selection.narrowed(since=None, before=None)
+    parentless = "false" if sessions else "space IS NULL"
+    return f"""(FROM usage_details WHERE {during(selection, "created_at")}
+        AND (session_id IN (SELECT id FROM {reported(db, sessions)}) OR {parentless}))"""
+
+
+def spending(db: Connection, selection: Selection, by: str) -> list[Spending]:
+    """`by` is one of PERIODS, in order of time, or model, project, client, user or session, the dearest first."""
+    name = local("created_at", by) if by in PERIODS else {"session": "session_id"}.get(by, f'"{by}"')
+    query = f"""SELECT {name} AS name, count(DISTINCT session_id) AS sessions, count(*) AS requests, {TOKEN_SUMS},
+        round(sum(cost_usd), 6) AS cost_usd, round(sum(cost_usd) FILTER (subagent), 6) AS subagent_cost_usd,
+        count(*) FILTER (cost_usd IS NULL) AS unpriced_requests,
+        list_sort(list_distinct(list(if(cost_usd IS NULL, coalesce(model, '(not named)'), NULL)))) AS unpriced_models
+    FROM {selected_usage(db, selection)} GROUP BY 1
+    ORDER BY {"" if by in PERIODS else "cost_usd DESC, output_tokens DESC,"} name"""
+    return [Spending(by, **row) for row in rows(db, query)]

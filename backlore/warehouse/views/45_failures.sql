@@ -1,0 +1,20 @@
+CREATE OR REPLACE VIEW failed_commands AS
+SELECT id AS session_id, turn, project, project_id, space, signature, error, command, change, fix, fix_turn, is_direct,
+    created_at
+FROM failures ANTI JOIN inherited USING (id, key) JOIN candidates USING (id);
+
+-- A fix that two sessions of a project found. Each session gets the words of the first, so that they are one lesson.
+CREATE OR REPLACE VIEW fix_lessons AS
+WITH recurring AS (
+    SELECT signature, arg_min({'error': error, 'command': command, 'fix': fix}, (created_at, session_id, turn)) AS first,
+        change, list({'id': session_id, 'turn': turn, 'fix_turn': fix_turn}) AS sightings
+    FROM failed_commands WHERE fix IS NOT NULL AND project_id IS NOT NULL
+    GROUP BY project_id, space, signature, change HAVING count(DISTINCT session_id) > 1
+), worded AS (
+    SELECT signature, unnest(sightings, recursive := true),
+        format('`{}` fails with "{}". To fix it, {}: `{}`', first.command, first.error, change, first.fix) AS text
+    FROM recurring
+)
+SELECT id, 'trap' AS kind, text, 'tool' AS role, min(turn) AS turn, arg_min([turn, fix_turn], turn) AS turns,
+    6.0::DOUBLE AS importance_score, true AS standing, signature
+FROM worded GROUP BY id, text, signature;
