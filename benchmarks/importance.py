@@ -10,7 +10,8 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from backlore.analysis.scoring.fit import CHANCE_AT_CUT, KEEP, Floats
 from benchmarks.importance_cases import CASES
-from benchmarks.refit import dialogue_features, read_arguments, refit, written_sessions
+from benchmarks.refit import fit_scorer
+from benchmarks.refit_data import corpus_parser, dialogue_features, named_corpus, written
 
 UNSEEN = Path(__file__).with_name("importance_unseen.jsonl")
 _RESAMPLES = 500
@@ -23,14 +24,17 @@ def figures(keep: Floats, scores: Floats, cut: float = KEEP) -> dict[str, float]
 
 
 def main() -> None:
-    corpus = read_arguments(__doc__)
-    scorer = refit(corpus)
+    labelled = named_corpus(corpus_parser(__doc__))
+    scorer = fit_scorer(labelled)
+    dialogue = labelled.events.filter(pl.col("role") != "tool").group_by("id")
+    lengths = dialogue.agg(characters=pl.col("text").str.len_chars().sum())
+    corpus = labelled.features().join(lengths, on="id", how="left", maintain_order="left").fill_null(0)
     keep = (corpus["importance"] >= KEEP).to_numpy()
-    scores = corpus["id"].replace_strict(scorer.held_out).to_numpy()
+    scores = scorer.out_of_fold(corpus).to_numpy()
     length = corpus.select(pl.col("characters").log1p()).to_numpy()
     folds = PredefinedSplit(corpus["fold"])
     by_length = cross_val_predict(LogisticRegression(), length, keep, cv=folds, method="predict_proba")[:, 1]
-    unseen = written_sessions(UNSEEN)
+    unseen = written(UNSEEN).features()
     rows = {
         f"Backlore, out of fold ({len(keep)})": figures(keep, scores),
         "Dialogue length": figures(keep, by_length, CHANCE_AT_CUT) | {"AUC": roc_auc_score(keep, length)},

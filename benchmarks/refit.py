@@ -1,87 +1,55 @@
-"""Refits the shipped scorer: python -m benchmarks.refit HOME_FOLDER LABELS"""
+"""Rebuilds every shipped weight from a labelled corpus: python -m benchmarks.refit HOME_FOLDER LABELS"""
 
-import argparse
-from collections.abc import Mapping, Sequence
+import tempfile
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import polars as pl
 
-from backlore.analysis.pipeline.step import events_frame
-from backlore.analysis.pipeline.version import DEFAULT_WEIGHTS
-from backlore.analysis.scoring.features import features_of
-from backlore.analysis.scoring.fit import fit_with_held_out
+from backlore.analysis.lessons.examples import Examples
+from backlore.analysis.lessons.fit import Trainer
+from backlore.analysis.lessons.signs import candidates_of
+from backlore.analysis.pipeline.version import LESSON_MODEL, SCORER, SHIPPED
+from backlore.analysis.scoring.fit import fit_with_folds
 from backlore.analysis.scoring.scorer import Scorer
 from backlore.analysis.text.sentences import sentences_of
-from backlore.clients.reading import Tally, read_session
-from backlore.policy.redaction import Redactor
-from benchmarks.corpus import read_labels
+from benchmarks.refit_data import FOLDS, Labelled, corpus_parser, named_corpus, synthetic, with_remarks
 
-DATA = Path(__file__).parent.parent / "data"
-FOLDS = 5
-_SYNTHETIC_WEIGHT = 0.5
+ALL_FOLDS = frozenset(range(FOLDS))
+_SYNTHETIC_WEIGHT = 0.5  # in the session scorer
 
 
-def read_arguments(description: str | None) -> pl.DataFrame:
-    """The labelled corpus that the command line names."""
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("home", type=Path, help="the folder that the labels' `file` paths start from")
-    parser.add_argument("labels", type=Path, help="JSONL with `file`, `importance` and, if you have them, `fold`")
-    arguments = parser.parse_args()
-    try:
-        return labelled(arguments.home, arguments.labels)
-    except OSError as error:
-        parser.error(f"{error.filename}: {error.strerror}")
+def fit_scorer(corpus: Labelled) -> Scorer:
+    table = (corpus + synthetic()).features()
+    weights = np.where(np.arange(len(table)) < len(corpus.sessions), 1, _SYNTHETIC_WEIGHT)
+    return fit_with_folds(table, table["importance"], table["fold"], weights)
 
 
-def labelled(home: Path, path: Path) -> pl.DataFrame:
-    """Each session's features, with its `importance`, `fold`, `client` and the `characters` of its dialogue."""
-    labels = read_labels(path)
-    sessions = [read_session([str(home / label["file"])], Redactor(()), Tally()) for label in labels]
-    table = pl.DataFrame(
-        {
-            "id": session.session_id,
-            "importance": float(label["importance"]),
-            "fold": label.get("fold", number % FOLDS),
-            "client": session.client,
-            "characters": sum(len(event.text) for event in session.events if event.role != "tool"),
-        }
-        for number, (label, session) in enumerate(zip(labels, sessions, strict=True))
-    )
-    return table.join(features_of(table, sentences_of(events_frame(sessions))), on="id", maintain_order="left")
+def lesson_trainer(corpus: Labelled) -> Trainer:
+    labelled = with_remarks(corpus) + synthetic()
+    candidates = candidates_of(sentences_of(labelled.events), labelled.events)
+    return Trainer(labelled.sessions.with_columns(weight=pl.lit(1)), candidates, Examples(labelled.lessons))
 
 
-def dialogue_features(dialogues: Mapping[str, Sequence[str]]) -> pl.DataFrame:
-    """For sessions written as texts that alternate between a person and an assistant."""
-    events = pl.DataFrame(
-        {"id": name, "turn": number + 1, "role": "assistant" if number % 2 else "user", "text": text}
-        for name, texts in dialogues.items()
-        for number, text in enumerate(texts)
-    )
-    return features_of(pl.DataFrame({"id": list(dialogues)}), sentences_of(events))
+def main() -> None:
+    parser = corpus_parser(__doc__)
+    parser.add_argument("--folds", type=Path, metavar="DIR", help="keep, in DIR/N, the weights fitted without fold N")
+    arguments, corpus = parser.parse_args(), named_corpus(parser)
+    scorer, trainer = fit_scorer(corpus), lesson_trainer(corpus)
+    _write(Path(SHIPPED[SCORER]), scorer.to_json())
+    _write(Path(SHIPPED[LESSON_MODEL]), trainer.fit(ALL_FOLDS).to_json())
+    with tempfile.TemporaryDirectory() as scratch:
+        folds = arguments.folds or Path(scratch)
+        for number, fold in enumerate(scorer.folds):
+            _write(folds / str(number) / SCORER, fold.scorer.to_json())
+            _write(folds / str(number) / LESSON_MODEL, trainer.fit(ALL_FOLDS - {number}).to_json())
 
 
-def written_sessions(path: Path) -> pl.DataFrame:
-    """From lines with `importance` and `turns`."""
-    lines = read_labels(path)
-    features = dialogue_features({f"written {number}": line["turns"] for number, line in enumerate(lines)})
-    importance = pl.Series([line["importance"] for line in lines], dtype=pl.Float64)
-    return features.with_columns(importance=importance, fold=pl.int_range(pl.len()) % FOLDS)
-
-
-def refit(corpus: pl.DataFrame) -> Scorer:
-    """Real histories that get published have few short sessions, so the synthetic ones in data/ are fitted on too."""
-    read = pl.concat([corpus, labelled(DATA / "sample", DATA / "labels.jsonl")]).unique(
-        "id", keep="first", maintain_order=True
-    )
-    table = pl.concat([read, written_sessions(DATA / "short-sessions.jsonl")], how="diagonal")
-    weights = np.where(np.arange(len(table)) < len(corpus), 1, _SYNTHETIC_WEIGHT)
-    scorer = fit_with_held_out(table, table["importance"], table["fold"], weights)
-    return msgspec.structs.replace(scorer, held_out={id_: scorer.held_out[id_] for id_ in sorted(read["id"])})
+def _write(path: Path, weights: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(weights, encoding="utf-8")
+    print(f"Wrote {path}")
 
 
 if __name__ == "__main__":
-    fitted = refit(read_arguments(__doc__))
-    Path(DEFAULT_WEIGHTS).write_text(fitted.to_json(), encoding="utf-8")
-    print(f"Wrote {DEFAULT_WEIGHTS}, fitted on {len(fitted.held_out)} transcripts and the short sessions")
+    main()

@@ -2,6 +2,7 @@
 
 import random
 import re
+from dataclasses import replace
 
 import polars as pl
 import pytest
@@ -10,15 +11,16 @@ import spacy
 from backlore.analysis.lessons.summary import MAX_SUMMARY
 from backlore.analysis.lessons.titles import MAX_TITLE
 from backlore.analysis.pipeline.derive import derive
-from backlore.analysis.pipeline.version import DEFAULT_WEIGHTS, Analyser
+from backlore.analysis.pipeline.version import Analyser
 from backlore.errors import BackloreError
-from backlore.files import read_text
 from tests.support import SAMPLE, TRIVIAL, VALUABLE
 
-ANALYSER = Analyser(read_text(DEFAULT_WEIGHTS))
+ANALYSER = Analyser.shipped()
 LABELS = "Goal|Decision|Root cause|Trap|Failed approach|Rule|Correction|Finding|Outcome"
 LINE = re.compile(rf"({LABELS}) \(turn (\d+)\): (\S.*)")
-EVENTS = {"turn": pl.Int32} | dict.fromkeys(("id", "role", "text", "action", "file", "error"), pl.String)
+EVENTS = dict.fromkeys(("turn", "key", "exit_code"), pl.Int32) | dict.fromkeys(
+    ("id", "role", "text", "action", "file", "error"), pl.String
+)
 
 
 def derived(*sessions, client_title=None, cwd="/code/shop", analyser=ANALYSER):
@@ -160,10 +162,10 @@ def test_a_named_spacy_pipeline_adds_its_entities(tmp_path):
     pipeline = spacy.blank("en")
     pipeline.add_pipe("entity_ruler").add_patterns([{"label": "ORG", "pattern": "Acme"}])
     pipeline.to_disk(tmp_path / "model")
-    [memory] = derived(["Acme runs Redis."], analyser=Analyser(ANALYSER.weights, str(tmp_path / "model")))
+    [memory] = derived(["Acme runs Redis."], analyser=replace(ANALYSER, spacy_model=str(tmp_path / "model")))
     assert memory["entities"] == {("org", "Acme"), ("technology", "redis")}
     with pytest.raises(BackloreError, match="spacy_model"):
-        derived(TRIVIAL, analyser=Analyser(ANALYSER.weights, "no_such_pipeline"))
+        derived(TRIVIAL, analyser=replace(ANALYSER, spacy_model="no_such_pipeline"))
 
 
 def test_any_text_gives_well_formed_rows_that_do_not_depend_on_the_batch():

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from backlore.analysis.lessons.summary import LEANS_BACK, Line
+from backlore.analysis.lessons.summary import Line
 from backlore.analysis.text.topics import telling_words
-from backlore.analysis.text.wording import capitalised, clipped, is_chore, tidy
+from backlore.analysis.text.wording import LEANS_BACK, capitalised, clipped, is_chore, tidy
 
 MAX_TITLE = 90
 _ENOUGH_FINDINGS = 2

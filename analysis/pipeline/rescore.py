@@ -5,7 +5,7 @@ import time
 from typing import Any
 
 from backlore.analysis.pipeline.refresh import refresh, stale_sessions
-from backlore.analysis.pipeline.version import PERSONAL_WEIGHTS, Analyser
+from backlore.analysis.pipeline.version import Analyser
 from backlore.config_file import save_setting
 from backlore.errors import BackloreError
 from backlore.files import read_text, write_atomically
@@ -100,10 +100,10 @@ def exceptions(db: Connection, threshold: float, selection: Selection = EVERYTHI
     ]
 
 
-def set_personal_scorer(home: Home, weights: str | None) -> None:
-    """None goes back to the default. The scorer that is replaced is kept beside it."""
+def set_personal_model(home: Home, name: str, weights: str | None) -> None:
+    """None goes back to the default. The model that is replaced is kept beside it."""
     home.create()
-    path = home.path(PERSONAL_WEIGHTS)
+    path = home.path(name)
     if read_text(path) not in (None, weights):
         os.replace(path, f"{path}.previous")
     if weights:

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from backlore.analysis.scoring.features import COMPONENTS
-from backlore.analysis.scoring.scorer import Scorer
+from backlore.analysis.scoring.scorer import Fold, Scorer
 
 KEEP = 6.0
 _SHRINKAGE = 30.0
@@ -32,18 +32,17 @@ def fit(features: pl.DataFrame, importance: ArrayLike, weights: ArrayLike | None
     return Scorer(dict(zip(COMPONENTS, fitted.tolist(), strict=True)), _calibration(values @ fitted, labels, counts))
 
 
-def fit_with_held_out(
+def fit_with_folds(
     features: pl.DataFrame, importance: ArrayLike, folds: ArrayLike, weights: ArrayLike | None = None
 ) -> Scorer:
-    """The scorer fitted on every row. Its `held_out` scores come from refitting without each fold in turn."""
+    """The scorer fitted on every row, with one refitted without each fold in turn."""
     labels, fold_of = np.asarray(importance, dtype=float), np.asarray(folds)
     counts = np.ones(len(labels)) if weights is None else np.asarray(weights, dtype=float)
-    held_out: dict[str, float] = {}
-    for fold in np.unique(fold_of):
-        rest = fold_of != fold
-        scores = fit(features.filter(rest), labels[rest], counts[rest]).score(features.filter(~rest))
-        held_out.update(scores.select("id", "importance_score").iter_rows())
-    return msgspec.structs.replace(fit(features, labels, counts), held_out=dict(sorted(held_out.items())))
+    parts = [
+        Fold(sorted(features["id"].filter(~rest)), fit(features.filter(rest), labels[rest], counts[rest]))
+        for rest in (fold_of != fold for fold in np.unique(fold_of))
+    ]
+    return msgspec.structs.replace(fit(features, labels, counts), folds=parts)
 
 
 def _calibration(sums: Floats, labels: Floats, counts: Floats) -> list[tuple[float, float]]:

@@ -1,16 +1,10 @@
-"""Finds files, symbols, packages, commands, errors, URLs, tickets and technologies with spaCy's rule matchers."""
+"""Finds files, symbols, packages, commands, errors, URLs, tickets and technologies by their shapes."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache
-
-from spacy.attrs import LOWER, SHAPE
-from spacy.language import Language
-from spacy.matcher import PhraseMatcher
-from spacy.tokens import Doc
-from spacy.util import load_model
-from spacy.vocab import Vocab
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
 
 from backlore.analysis.text.vocabulary import (
     CAPITALISED_TECHNOLOGIES,
@@ -23,11 +17,14 @@ from backlore.analysis.text.vocabulary import (
 )
 from backlore.errors import BackloreError
 
+if TYPE_CHECKING:
+    from spacy.language import Language
+
 Mentions = Counter[tuple[str, str]]
 
 _MAX_ENTITY = 200
 _QUANTITIES = {"CARDINAL", "DATE", "MONEY", "ORDINAL", "PERCENT", "QUANTITY", "TIME"}
-# A path, an address or a dotted name is one token. spaCy's own tokenizer cuts them up, and is slow to build.
+# A path, an address or a dotted name is one token.
 _TOKEN = re.compile(
     r"https?://[^\s<>()\[\]`\"'\x80-\U0010ffff]*[\w/]|[cC](?:\+\+|#)|[@#.~/-]{0,3}\w+(?:(?:[./#@-]+|::)\w+)*"
     r"|(?<=\w)\(|[`\n.,;&|)=]",
@@ -49,50 +46,32 @@ _SHAPES = re.compile(
 )
 _INSTALL_VERBS = ("install", "add", "get")
 _TOOLS_WITH_VERBS = frozenset((*TOOLS_WITH_VERBS, "go", "make"))
+_SHAPED_KINDS = frozenset(("url", "file", "ticket", "error", "package", "symbol"))
+_MARKERS = frozenset(("`", "pr", "issue", *_INSTALL_VERBS))
+_SPELLINGS = {spelling: name for name, others in TECHNOLOGIES.items() for spelling in (name, *others)}
+_CAPITALISED = frozenset(CAPITALISED_TECHNOLOGIES)
 
 
-class EntityFinder:
-    """`model` names a trained spaCy pipeline, whose named entities are added to what the rules find."""
-
-    def __init__(self, model: str) -> None:
-        self._trained = _load(model) if model else None
-        # A word's shape is worked out once, when the vocabulary first meets it.
-        self._vocab = Vocab(lex_attr_getters={LOWER: str.lower, SHAPE: _shape})
-        self._shapes = PhraseMatcher(self._vocab, attr="SHAPE")
-        examples = {"url": "http://a", "file": "a.py", "ticket": "#1", "error": "KeyError", "package": "@a/b"}
-        for kind, example in (examples | {"symbol": "a_b"}).items():
-            self._shapes.add(kind, [self._doc(example)])
-        self._technologies = PhraseMatcher(self._vocab, attr="LOWER")
-        for name, spellings in TECHNOLOGIES.items():
-            self._technologies.add(name, [self._doc(each) for each in (name, *spellings)])
-        self._capitalised = PhraseMatcher(self._vocab)
-        for name in CAPITALISED_TECHNOLOGIES:
-            self._capitalised.add(name.lower(), [self._doc(name)])
-        self._markers = PhraseMatcher(self._vocab, attr="LOWER")
-        self._markers.add("marker", [self._doc(word) for word in ("`", "pr", "issue", *_INSTALL_VERBS)])
-
-    def find(self, text: str) -> Mentions:
-        words = _words(text)
-        doc, names = Doc(self._vocab, words), self._vocab.strings
-        found = [(names[kind], words[start]) for kind, start, _ in self._shapes(doc)]
-        found += [("technology", names[name]) for name, _, _ in (*self._technologies(doc), *self._capitalised(doc))]
-        for _, start, _ in self._markers(doc):
-            found += _marked(words[start - 1] if start else "", words[start].lower(), words[start + 1 : start + 8])
-        if self._trained:
-            found += [(e.label_.lower(), e.text) for e in self._trained(text).ents if e.label_ not in _QUANTITIES]
-        return Counter((kind, each.lstrip("@") if kind == "file" else each) for kind, each in found)
-
-    def _doc(self, text: str) -> Doc:
-        return Doc(self._vocab, _words(text))
-
-
-@cache
-def entity_finder(model: str) -> EntityFinder:
-    return EntityFinder(model)
-
-
-def _words(text: str) -> list[str]:
-    return [token for token in _TOKEN.findall(text) if len(token) <= _MAX_ENTITY]
+def entities_in(text: str, spacy_model: str = "") -> Mentions:
+    """`spacy_model` names a trained spaCy pipeline, whose named entities are added to what the rules find."""
+    words = [token for token in _TOKEN.findall(text) if len(token) <= _MAX_ENTITY]
+    found: list[tuple[str, str]] = []
+    before = ""
+    for place, word in enumerate(words):
+        lower = word.lower()
+        if (shape := _shape(word)) in _SHAPED_KINDS:
+            found.append((shape, word.lstrip("@") if shape == "file" else word))
+        if name := _SPELLINGS.get(f"{before.lower()} {lower}") or _SPELLINGS.get(lower):
+            found.append(("technology", name))
+        elif word in _CAPITALISED:
+            found.append(("technology", lower))
+        elif lower in _MARKERS:
+            found += _marked(before, lower, words[place + 1 : place + 8])
+        before = word
+    if spacy_model:
+        named = _pipeline(spacy_model)(text).ents
+        found += [(each.label_.lower(), each.text) for each in named if each.label_ not in _QUANTITIES]
+    return Counter(found)
 
 
 def _marked(before: str, marker: str, after: list[str]) -> Iterator[tuple[str, str]]:
@@ -116,6 +95,7 @@ def _marked(before: str, marker: str, after: list[str]) -> Iterator[tuple[str, s
                 yield "package", word.partition("@")[0]
 
 
+@lru_cache(maxsize=30_000)
 def _shape(word: str) -> str:
     if word.isalpha() and word[1:].islower() and not word.endswith("file"):
         return "name"
@@ -123,7 +103,10 @@ def _shape(word: str) -> str:
     return (shape and shape.lastgroup) or "other"
 
 
-def _load(model: str) -> Language:
+@cache
+def _pipeline(model: str) -> "Language":
+    from spacy.util import load_model
+
     try:
         return load_model(model)
     except OSError:

@@ -5,7 +5,6 @@ from typing import Final
 import polars as pl
 
 from backlore.analysis.text.cues import CUES, cue, only
-from backlore.analysis.text.lasting import WORDINGS, chance
 
 # Batches are small, so the streaming engine only adds to the time.
 ENGINE: Final = "in-memory"
@@ -15,11 +14,11 @@ _LONG_SENTENCE_BYTES = 140  # in bytes, a sentence that says as much is about as
 _MAX_TYPED_BYTES = 1200
 _MAX_TYPED_SENTENCES = 8
 _EARLY_MESSAGES = 4
-OPENING_SENTENCES = 5
 # Most cues matter in only some sentences, and matching is most of the work.
 _OF_PROMPTS = ("preference", "correction", "opinion", "symptom")
 _OF_STATEMENTS = ("cause", "decision", "trap", "failed", "rule", "fault")
 
+_LINE_START = "\x02"  # marks a sentence that opens a line, while the text is cut up
 _FENCED_CODE = r"(?s)```.*?(?:```|\z)"
 _LESSON_HEADING = r"(?im-u)^[# ]*((?:the )?(?:root cause|cause|problem|decision|caveat|gotcha)):? *\n+"
 _SENTENCE_END = r"([^ .\n][^ .\n][.!?][\x22”]?) +|([。！？])"
@@ -50,15 +49,12 @@ def sentences_of(events: pl.DataFrame) -> pl.DataFrame:
 
     - `spoken`: said in the conversation, and not part of a plan or of pasted text
     - `message`, `nth`: its message's number, and its own place in that message
-    - `lesson`: the kind of lesson that it states, if any
-    - `lasting`: the chance that it is a lesson worth having later; null for one with no sign of that, or of an outcome
+    - `line`: the number of its paragraph or list item
+    - `lesson`: the kind of lesson that its wording points to, if any
     - `credit`: for a spoken sentence that can earn a score, from 0 if it repeats earlier wording to 1
     """
-    lower, by_user, links = pl.col("lower"), _role == "user", pl.col("links")
+    lower, by_user = pl.col("lower"), _role == "user"
     where = dict.fromkeys(_OF_PROMPTS, "prompt") | dict.fromkeys(_OF_STATEMENTS, "statement")
-    explains = (links > 1) | pl.col("long") | ((links > 0) & (_text.str.len_bytes() > 80))
-    reports = pl.col("closing") & (pl.col("nth") < OPENING_SENTENCES)
-    weighed = pl.col("lesson").is_not_null() | by_user | ((explains | reports) & ~pl.col("narration"))
     prose = only(~pl.col("headed"), "text")
     marked = (
         _split(events)
@@ -77,12 +73,7 @@ def sentences_of(events: pl.DataFrame) -> pl.DataFrame:
         )
         .with_columns(links=pl.sum_horizontal("reason", "supposition", "contrast", "negation", "sequence"))
         .with_columns(lesson=_lesson())
-        .with_columns(
-            weighed=only(weighed & ~pl.col("repeat")),
-            spoken=pl.col("spoken") | _typed_in_a_long_prompt(),
-        )
-        .with_columns(**{name: pl.col("weighed").str.contains(pattern) for name, pattern in WORDINGS.items()})
-        .with_columns(lasting=pl.when(pl.col("weighed") != "").then(chance()))
+        .with_columns(spoken=pl.col("spoken") | _typed_in_a_long_prompt())
         .collect(engine=ENGINE)
     )
     return marked.join(_credits(marked), on="place", how="left", maintain_order="left")
@@ -101,6 +92,7 @@ def _split(events: pl.DataFrame) -> pl.LazyFrame:
             _text.str.replace_many(["**", " vs. ", "\r"], ["", " vs ", ""])
             .str.replace_all(_LIST_MARK, "")
             .str.replace_all(_LESSON_HEADING, "$1: ")
+            .str.replace_all(r"\n\s*", f"\n{_LINE_START}")
             .str.replace_all(_SENTENCE_END, "$1$2\n")
             .str.split("\n"),
             headed=only(by_user, "text").str.contains("(?m)^#{1,4} "),
@@ -112,7 +104,10 @@ def _split(events: pl.DataFrame) -> pl.LazyFrame:
         )
         .with_row_index("message")
         .explode("text")
-        .with_columns(_text.str.strip_chars())
+        .with_columns(
+            _text.str.strip_chars_start(_LINE_START).str.strip_chars(),
+            line=(_text.str.starts_with(_LINE_START) | _starts("message")).cum_sum(),
+        )
         .filter(_text.str.len_bytes() > 1, ~_text.str.contains(_NOT_PROSE))
         .with_row_index("place")
         .with_columns(

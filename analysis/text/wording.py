@@ -1,7 +1,14 @@
 """Makes a sentence from a transcript fit to stand in a title or a summary."""
 
 import re
+from collections.abc import Iterable
 
+# A sentence that opens like this needs the one before it.
+LEANS_BACK = re.compile(
+    r"(?i)(?:this|that|these|those|it|they|so|but|and|however|instead|which|both|then|otherwise"
+    r"|because|without these|or|same|afterwards?)\b"
+    r"|これ[^か]|それ|この|その|그래서|이는|这|所以|因此"
+)
 _LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^()\s]{1,500}\)")
 _GITHUB = re.compile(
     r"https?://github\.com/([\w.-]+/[\w.-]+)/(?:(?:pull|issues|discussions)/(\d+)|actions/)[\w/#?=.-]*"
@@ -61,3 +68,14 @@ def clipped(text: str, limit: int) -> str:
     cut = ends[-1] if ends else head.rfind(" ", limit // 2)
     head = (head[:cut] if cut > 0 else head).rstrip(" ,;:")
     return head + "`" * (head.count("`") % 2) + "…"
+
+
+def joined(texts: Iterable[str], limit: int, at_least: int = 1) -> str:
+    """As many whole sentences as fit."""
+    whole = ""
+    for count, text in enumerate(filter(None, texts)):
+        if count >= at_least and len(whole) + len(text) > limit and len(whole) > limit // 4:
+            break
+        stop = "" if not whole or whole[-1] in '.!?:,;…—。！？"”' else "."
+        whole = f"{whole}{stop} {capitalised(text)}".lstrip()
+    return clipped(whole, limit).removesuffix(":")

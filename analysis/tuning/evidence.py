@@ -59,9 +59,9 @@ class Evidence:
         """The sessions with `score`, `components`, and `judged`: the score from a model not fitted on the session."""
         scores = scorer.score(self.features)
         return self.sessions.with_columns(
-            score=scores["importance_score"], components=scores.drop("id", "importance_score").to_struct()
-        ).with_columns(
-            judged=pl.col("id").replace_strict(scorer.held_out, default=pl.col("score"), return_dtype=pl.Float64)
+            score=scores["importance_score"],
+            components=scores.drop("id", "importance_score").to_struct(),
+            judged=scorer.out_of_fold(self.features),
         )
 
 

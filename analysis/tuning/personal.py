@@ -18,11 +18,11 @@ _KEEP, _DROP = 7.0, 3.0
 
 
 def fit_personal(evidence: Evidence, seed: int) -> Scorer:
-    from backlore.analysis.scoring.fit import fit_with_held_out
+    from backlore.analysis.scoring.fit import fit_with_folds
 
     labelled = evidence.sessions.filter(evidence.is_labelled)
     importance = labelled.select(pl.col("importance").fill_null(pl.when("keep").then(_KEEP).otherwise(_DROP)))
-    return fit_with_held_out(
+    return fit_with_folds(
         evidence.features.filter(evidence.is_labelled),
         importance.to_series().to_numpy(),
         folds_of(labelled["project"].to_numpy(), labelled["keep"].to_numpy(), seed),

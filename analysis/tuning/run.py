@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from backlore.analysis.pipeline.rescore import bring_up_to_date, exceptions, rescore, set_personal_scorer
-from backlore.analysis.pipeline.version import DEFAULT_WEIGHTS, Analyser
+from backlore.analysis.pipeline.rescore import bring_up_to_date, exceptions, rescore, set_personal_model
+from backlore.analysis.pipeline.version import SCORER, Analyser
 from backlore.analysis.reports.pages import stamp, write_report
 from backlore.analysis.scoring.scorer import Scorer
 from backlore.analysis.tuning import personal, tables
@@ -18,7 +18,6 @@ from backlore.analysis.tuning.evidence import Evidence, sample_of
 from backlore.analysis.tuning.objective import Objective
 from backlore.analysis.tuning.sweep import position
 from backlore.errors import BackloreError
-from backlore.files import read_text
 from backlore.home import Home
 from backlore.model.ids import fingerprint
 from backlore.model.selection import Selection
@@ -73,7 +72,7 @@ def conclude(home: Home, request: Request, found: Study) -> dict[str, Any]:
     summary |= {"report": write_report(home, "tuning", document, request.out), "applied": applied}
     if applied:
         if found.new_scorer:
-            set_personal_scorer(home, found.new_scorer.to_json())
+            set_personal_model(home, SCORER, found.new_scorer.to_json())
         summary["rescore"] = rescore(home, document["recommended_threshold"], request.selection, release=False)
     return summary
 
@@ -95,9 +94,9 @@ def study(home: Home, request: Request) -> Study:
     with snapshot(home) as db:
         evidence = Evidence.gather(home, db, request.labels, request.selection)
         current = evidence.current_threshold
-        default = read_text(DEFAULT_WEIGHTS) or ""
-        in_use = _DEFAULT if analyser.weights == default else _IN_USE
-        scorers = {_DEFAULT: Scorer.from_json(default), in_use: Scorer.from_json(analyser.weights)}
+        default = Analyser.shipped().scorer
+        in_use = _DEFAULT if analyser.scorer == default else _IN_USE
+        scorers = {_DEFAULT: Scorer.from_json(default), in_use: Scorer.from_json(analyser.scorer)}
         proposed, resampled, decision, personal_model = _contest(evidence, scorers, in_use, request)
         threshold = decision["recommended_threshold"]
         notes = exceptions(db, threshold, request.selection)
@@ -197,6 +196,6 @@ def _provenance(request: Request, evidence: Evidence, labelled: pl.DataFrame, na
         "seed": request.seed,
         "resamples": RESAMPLES,
         "scorer": name,
-        "out_of_fold": sum(each in scorer.held_out for each in labelled["id"]),
+        "out_of_fold": len(scorer.fitted_on.intersection(labelled["id"])),
         "unread_files": evidence.unread,
     }

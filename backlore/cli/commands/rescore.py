@@ -13,7 +13,7 @@ from backlore.terminal import say
 @click.option("--threshold", type=score, metavar="0-10", help="Make this the setting, in place of earlier flags too.")
 @project_option
 @space_option("Give the threshold to this space's sessions only.")
-@click.option("--default-scorer", is_flag=True, help="Stop using the personal scorer.")
+@click.option("--default-scorer", is_flag=True, help="Stop using the personal scorers, of sessions and of lessons.")
 @json_option
 @pass_home
 def rescore(
@@ -21,10 +21,12 @@ def rescore(
 ) -> None:
     """Apply the scorer and the threshold to every session again, without the transcripts. Nothing is erased."""
     from backlore.analysis.pipeline import rescore as rescoring
+    from backlore.analysis.pipeline.version import SHIPPED
     from backlore.model.selection import Selection
 
     if default_scorer:
-        rescoring.set_personal_scorer(home, None)
+        for name in SHIPPED:
+            rescoring.set_personal_model(home, name, None)
     summary = rescoring.rescore(home, threshold, Selection(space, project))
     for note in summary.pop("notes"):
         say(note)

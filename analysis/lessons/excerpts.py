@@ -1,0 +1,152 @@
+"""Turns a session's likeliest sentences into excerpts that stand alone, and sets each beside the better ones."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from backlore.analysis.lessons.model import chance
+from backlore.analysis.lessons.signs import Floats, Signs
+from backlore.analysis.text.topics import telling_words
+from backlore.analysis.text.wording import LEANS_BACK, clipped, joined, tidy
+
+MAX_TEXT = 320
+_ROOM = 280  # bytes, up to which a neighbouring sentence is welcome
+_TOO_SHORT = 90  # bytes, below which an assistant's sentence seldom says both what and why
+_LEAST_CHANCE, _LEAST_STANDING_CHANCE = 0.16, 0.08
+_MOST_IN_A_SESSION = 80
+_STEM = 6
+
+
+class _Sentence(NamedTuple):
+    id: str
+    turn: int
+    role: str
+    text: str
+    size: int
+    nth: int
+    line: int
+    message: int
+    exchange: int
+    is_chatter: bool
+    chance: float
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    row: int  # of its main sentence, among the candidates
+    session_id: str
+    turn: int
+    role: str
+    text: str
+
+
+def excerpts_of(candidates: pl.DataFrame, odds: Floats) -> tuple[list[Excerpt], Signs]:
+    """Session by session, best first, with signs of how each compares. `odds` are the sentence model's."""
+    lesson, standing = chance(odds[0]), chance(odds[1])
+    worth = np.maximum(lesson, standing * _LEAST_CHANCE / _LEAST_STANDING_CHANCE)
+    likely = np.flatnonzero(worth >= _LEAST_CHANCE)
+    is_chatter = (pl.col("role") != "user") & (pl.col("narration") | pl.col("logistics")) | pl.col("question")
+    near = np.unique((likely[:, None] + np.arange(-2, 3)).clip(0, max(len(candidates) - 1, 0)))
+    table = candidates.with_columns(is_chatter=is_chatter, chance=pl.Series(worth)).select(_Sentence._fields)[near]
+    sentences = dict(zip(near.tolist(), map(_Sentence._make, table.iter_rows()), strict=True))
+    excerpts: list[Excerpt] = []
+    comparisons = [np.zeros((0, len(_COMPARISONS)))]
+    for _, rows in groupby(likely.tolist(), lambda row: sentences[row].id):
+        best = sorted(rows, key=lambda row: -sentences[row].chance)
+        if own := list(_cut(best, sentences)):
+            excerpts += own
+            comparisons.append(_compared(own, [sentences[each.row] for each in own]))
+    chosen = [each.row for each in excerpts]
+    flags = candidates.select("after_failure", user=pl.col("role") == "user", plan=pl.col("role") == "plan")[chosen]
+    return excerpts, Signs.of(
+        dict(zip(_COMPARISONS, np.concatenate(comparisons).T, strict=True))
+        | {"lesson": odds[0, chosen] / 2, "standing": odds[1, chosen] / 2}
+        | {"size": np.log([len(each.text.encode()) / 200 for each in excerpts])}
+        | {column.name: column.to_numpy() for column in flags}
+    )
+
+
+def _cut(best: Sequence[int], sentences: dict[int, _Sentence]) -> Iterator[Excerpt]:
+    """No sentence is in two excerpts."""
+    taken: set[int] = set()
+    texts: set[str] = set()
+    for row in best:
+        if row in taken:
+            continue
+        rows = _with_neighbours(row, sentences, taken)
+        taken.update(rows)
+        main = sentences[row]
+        parts = [tidy(sentences[each].text) for each in rows]
+        if rows[0] < row:
+            parts[0] = clipped(parts[0], max(MAX_TEXT - sum(map(len, parts[1:])) - 3, 100))
+        text = joined(parts, MAX_TEXT, at_least=len(parts))
+        if text and text not in texts:
+            texts.add(text)
+            yield Excerpt(row, main.id, main.turn, main.role, text)
+            if len(texts) == _MOST_IN_A_SESSION:
+                return
+
+
+def _with_neighbours(row: int, sentences: dict[int, _Sentence], taken: set[int]) -> list[int]:
+    """The sentence, the one that it leans on or announces, and those of its line that are nearly as likely."""
+    main, rows = sentences[row], [row]
+
+    def neighbour(other: int) -> _Sentence | None:
+        found = sentences.get(other)
+        is_next_to_it = found and found.message == main.message and found.nth - main.nth == other - row
+        return found if is_next_to_it and other not in taken else None
+
+    if LEANS_BACK.match(main.text) and (before := neighbour(row - 1)) and tidy(before.text):
+        rows.insert(0, row - 1)
+    if main.text.endswith((":", "：")) and neighbour(row + 1):
+        rows.append(row + 1)
+    while True:
+        size = sum(sentences[each].size + 1 for each in rows)
+        needs_more = size < _TOO_SHORT and main.role != "user"
+        welcome = [
+            (found.chance, other)
+            for other in (rows[0] - 1, rows[-1] + 1)
+            if (found := neighbour(other)) and not found.is_chatter and size + found.size <= _ROOM
+            if (found.line == main.line and found.chance > main.chance / 3) or (needs_more and other > row)
+        ]
+        if not welcome:
+            return rows
+        rows = sorted([*rows, max(welcome)[1]])
+
+
+_COMPARISONS = (
+    *("rank", "like_a_better", "like_better_ones", "within_a_better", "better_in_line", "better_in_message"),
+    *("better_in_exchange", "better_nearby", "like_a_worse", "like_worse_ones", "session_total", "subjects"),
+)
+
+
+def _compared(excerpts: Sequence[Excerpt], mains: Sequence[_Sentence]) -> Floats:
+    """A column for each of `_COMPARISONS`. What a better excerpt says is not new; what worse ones echo matters."""
+    stems = [sorted({word[:_STEM] for word in telling_words(each.text)}) for each in excerpts]
+    columns: dict[str, int] = {}
+    places = [columns.setdefault(stem, len(columns)) for own in stems for stem in own]
+    counts = np.array([len(own) for own in stems])
+    has = np.zeros((len(stems), len(columns)))
+    has[np.repeat(np.arange(len(stems)), counts), places] = 1
+    rare = has * np.log(1 + 20 / (1 + has.sum(axis=0)))
+    rare /= np.linalg.norm(rare, axis=1, keepdims=True).clip(1e-9)
+    likeness, shared = rare @ rare.T, has @ has.T / (2 + np.minimum.outer(counts, counts))
+    line, message, exchange, chances = np.array([(m.line, m.message, m.exchange, m.chance) for m in mains]).T
+    better = np.tri(len(mains), k=-1)
+    likely_better, worse = better * chances.clip(0, 1), better.T
+    return np.column_stack([
+        np.log1p(np.arange(len(mains))) / 2,
+        3 * (likeness * likely_better).max(axis=1),
+        2 * np.log1p((likeness * likely_better).sum(axis=1)),
+        3 * (shared * better).max(axis=1),
+        *(np.log1p((np.equal.outer(each, each) * likely_better).sum(axis=1)) for each in (line, message, exchange)),
+        (likely_better / (1 + np.abs(np.subtract.outer(message, message)) / 3)).max(axis=1),
+        3 * (likeness * worse).max(axis=1),
+        2 * np.log1p((likeness * worse * chances).sum(axis=1)),
+        np.full(len(mains), np.log1p(chances.sum()) / 2),
+        np.log1p(counts.clip(0, 20)),
+    ])  # fmt: skip

@@ -1,0 +1,55 @@
+"""Finds each session's lessons with the lesson model."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from backlore.analysis.lessons.excerpts import excerpts_of
+from backlore.analysis.lessons.model import LessonModel, chance
+from backlore.analysis.lessons.signs import Floats, Words, signs_of
+from backlore.model.lessons import LessonKind
+
+# A score is the chance that a lesson is real and not yet told, on a scale with the default threshold at one in three.
+LEAST_SCORE, LIKELY_SCORE = 3.0, 6.0
+SCALE = (0, 1 / 3, 1), (0, LIKELY_SCORE, 10)
+_STANDING_CHANCE = 0.5
+
+
+class FoundLesson(NamedTuple):
+    """A row of `found_lessons`."""
+
+    id: str  # of the session
+    kind: LessonKind
+    text: str
+    role: str
+    turn: int
+    turns: list[int]
+    importance_score: float
+    standing: bool
+    standing_chance: float
+
+
+def find_lessons(candidates: pl.DataFrame, model: LessonModel) -> tuple[list[FoundLesson], Floats]:
+    """The lessons, in the order spoken, and each candidate sentence's own log odds of stating one."""
+    odds = model.sentences.odds(signs_of(candidates), Words.of(candidates, model.sentences.vocabulary))
+    excerpts, signs = excerpts_of(candidates, odds)
+    scores = np.interp(chance(model.new_lesson.odds(signs)), *SCALE).round(1).tolist()
+    chances = chance(model.standing.odds(signs)).round(2).tolist()
+    kinds, likeliest = list(model.sentences.kinds), odds[2:].argmax(axis=0)
+    lessons = [
+        FoundLesson(
+            each.session_id,
+            kinds[likeliest[each.row]],
+            each.text,
+            each.role,
+            each.turn,
+            [each.turn],
+            score,
+            standing >= _STANDING_CHANCE,
+            standing,
+        )
+        for each, score, standing in sorted(zip(excerpts, scores, chances, strict=True), key=lambda row: row[0].row)
+        if score >= LEAST_SCORE
+    ]
+    return lessons, odds[0]

@@ -1,0 +1,148 @@
+"""What the lesson model sees of each sentence: its wordings, its words, its speaker and its place."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from backlore.analysis.lessons.wordings import WORDINGS
+from backlore.analysis.text.cues import CUES
+from backlore.analysis.text.sentences import ENGINE, LESSONS
+
+Floats = NDArray[np.float64]
+Places = NDArray[np.int64]
+
+# A shorter line is a heading or an acknowledgement. A person's rule can be very short: "never use npm".
+_SHORTEST_LINE, _SHORTEST_PROMPT = 50, 12
+_SHORT_SESSION = 15
+_WORD = r"[a-z']+|[`:?—]|[^\x00-\x7f]{1,2}"
+_CUES = [*CUES, *WORDINGS, "question"]
+
+_role, _text = pl.col("role"), pl.col("text")
+
+
+@dataclass(frozen=True)
+class Signs:
+    """Named columns of numbers, with a row for each thing to be judged."""
+
+    names: list[str]
+    values: Floats
+
+    @classmethod
+    def of(cls, columns: dict[str, Floats]) -> "Signs":
+        return cls(list(columns), np.array(list(columns.values()), dtype=float).T)
+
+
+@dataclass(frozen=True)
+class Words:
+    """Which words of a vocabulary each sentence has, and each line, as pairs: (its number, the word's number)."""
+
+    of_sentences: tuple[Places, Places]
+    of_lines: tuple[Places, Places]
+    line: Places  # each sentence's line
+
+    @classmethod
+    def of(cls, sentences: pl.DataFrame, vocabulary: Sequence[str]) -> "Words":
+        known = words_of(sentences).with_columns(pl.col("word").cast(pl.Enum(vocabulary), strict=False)).drop_nulls()
+        rows, words = (known[name].to_physical().to_numpy().astype(np.int64) for name in ("row", "word"))
+        line, size = _numbered(sentences["line"]), max(len(vocabulary), 1)
+
+        def pairs(owners: Places) -> tuple[Places, Places]:
+            both = np.sort(owners * size + words)
+            return np.divmod(both[np.diff(both, prepend=-1) != 0], size)
+
+        return cls(pairs(rows), pairs(line[rows]), line)
+
+
+def words_of(sentences: pl.DataFrame) -> pl.DataFrame:
+    """`row` and `word`. What stands between backticks is a name from one project, so it is left out."""
+    words = pl.col("lower").str.replace_all("`[^`]*`", " ` ").str.extract_all(_WORD)
+    return sentences.select(row=pl.int_range(pl.len()), word=words).explode("word")
+
+
+def candidates_of(sentences: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
+    """The sentences that could be part of a lesson, with a column for each of `WORDINGS`."""
+    size = _text.str.len_bytes()
+    is_failure = (pl.col("action") == "command") & pl.col("error").is_not_null()
+    is_message = _role.is_in(["user", "assistant", "plan"])
+    failures = (
+        events.lazy()
+        .filter(is_message | is_failure)
+        .select("id", "turn", after_failure=((_role == "tool") & (pl.col("id") == pl.col("id").shift(-1))).shift())
+    )
+    return (
+        sentences.lazy()
+        .with_columns(size=size, exchange=((_role != "assistant") & (pl.col("nth") == 0)).cum_sum())
+        .filter(
+            pl.col("size").sum().over("line")
+            >= pl.when(_role == "user").then(_SHORTEST_PROMPT).otherwise(_SHORTEST_LINE)
+        )
+        .join(failures, on=["id", "turn"], how="left", maintain_order="left")
+        .with_columns(
+            pl.col("after_failure").fill_null(False),
+            **{name: pl.col("lower").str.contains(pattern) for name, pattern in WORDINGS.items()},
+            ticks=_text.str.count_matches("`", literal=True),
+            # Half of a quotation or of a bracket is a line of wrapped text.
+            torn=_text.str.count_matches('["()]') % 2 == 1,
+        )
+        .collect(engine=ENGINE)
+    )
+
+
+def signs_of(candidates: pl.DataFrame) -> Signs:
+    """A row for each candidate. `line:` marks a sign of its whole line, and `user:` one that only a person's has."""
+    flags = candidates.select(
+        *_CUES,
+        *("early", "follow_up", "closing", "spoken", "headed", "repeat", "after_failure", "torn"),
+        *(pl.col("lesson").eq_missing(kind).alias(kind.lower().replace(" ", "_") + "_wording") for kind in LESSONS),
+        any_wording=pl.col("lesson").is_not_null(),
+        user=_role == "user",
+        plan=_role == "plan",
+    )
+    own = {column.name: column.to_numpy().astype(float) for column in flags}
+    size, nth, links, ticks = (candidates[name].to_numpy() for name in ("size", "nth", "links", "ticks"))
+    line, message, exchange, session = (_Runs(candidates[name]) for name in ("line", "message", "exchange", "id"))
+    own |= {
+        "size": np.log(size.clip(20, 400) / 100),
+        "tiny": size < 30,
+        "links": np.log1p(links),
+        "ticks": np.log1p(ticks) / 2,
+        "opens_line": line.place == 0,
+    }
+    of_line = {f"line:{name}": np.log1p(line.total(own[name])) for name in (*_CUES, "any_wording")}
+    shape = {
+        "line_size": np.log(line.total(size).clip(20, 1200) / 100),
+        "line_links": np.log1p(line.total(links)),
+        "line_sentences": np.log(line.size),
+        "share_of_message": line.total(size) / message.total(size),
+        "nth": np.log1p(nth) / 2,
+        "message_sentences": np.log(message.size) / 2,
+        "exchange_sentences": np.log(exchange.size) / 3,
+        "place_in_exchange": exchange.place / exchange.size,
+        "session_sentences": np.log(session.size) / 3,
+        "place_in_session": session.place / session.size,
+    }
+    # A cue in one sentence of five says more than in one of five hundred.
+    short = 1 / (1 + (session.size / _SHORT_SESSION) ** 2)
+    in_short = {f"short:{name}": own[name] * short for name in own if name.endswith("_wording") or name == "links"}
+    by_user = {f"user:{name}": values * own["user"] for name, values in (own | shape).items() if name != "user"}
+    return Signs.of(own | of_line | shape | {"short": short} | in_short | by_user)
+
+
+class _Runs:
+    """For each row, facts about the run of equal values that it is in."""
+
+    def __init__(self, column: pl.Series) -> None:
+        self._run = _numbered(column)
+        sizes = np.bincount(self._run)
+        self.size = sizes[self._run]
+        self.place = np.arange(len(column)) - (np.cumsum(sizes) - sizes)[self._run]
+
+    def total(self, values: Floats) -> Floats:
+        return np.bincount(self._run, values).astype(float)[self._run]
+
+
+def _numbered(column: pl.Series) -> Places:
+    return column.rle_id().to_numpy().astype(np.int64)
