@@ -7,9 +7,9 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from backlore.clients.failures import failure_line as telling_line
 from backlore.clients.prose import spoken
 from backlore.clients.reading import NotASessionError, Tally, read_session
-from backlore.clients.tools import telling_line
 from backlore.policy.redaction import Redactor
 from tests.support import SAMPLE, SHARED, VALUABLE, claude_records, needs_shared, write_lines
 
@@ -124,6 +124,8 @@ def test_words_count_wherever_claude_code_put_them_and_only_once(tmp_path):
         "On it.",
         "sent later",
     ])  # fmt: skip
+    cleared = next(record for record in records if "Cleared." in str(record))
+    cleared.update(type="user", message={"content": "<local-command-stdout></local-command-stdout>"})
     records[2]["toolUseResult"] = {"answers": {"Which store?": "Redis"}}
     queue = [
         ("enqueue", "mid-turn remark"),
@@ -207,7 +209,7 @@ def test_the_telling_line_is_rarely_the_first():
         ("", "empty"),
         ('{"name": "package"}', "not a transcript"),
         ("{\n 1", "not a transcript"),
-        ('{"type": "user", "message": "task", "isSidechain": true}', "subagent"),
+        ('{"type": "user", "message": "task", "isSidechain": true, "sessionId": "a"}', "subagent"),
     ],
 )
 def test_what_is_no_session_says_why(tmp_path, content, reason):

@@ -1,21 +1,20 @@
-"""A session in the making. Readers add what they meet; `finish` redacts it and fixes its identity."""
+"""A session in the making. A reader adds what it meets, and `finishing` turns that into a session."""
 
+import ntpath
+import posixpath
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from typing import Any
-from zlib import crc32
+
+import msgspec
 
 from backlore.clients import prose, tools
-from backlore.model.ids import fingerprint, stable_id
-from backlore.model.records import RECORD_BITS, Event, Role, Session
-from backlore.policy.redaction import Redactor
-from backlore.projects.resolve import HASHED
+from backlore.clients.failures import failure_line
+from backlore.model.records import Event, Role
 
-MAX_MESSAGE_CHARACTERS = 100_000
-MAX_COMMAND_CHARACTERS = 240
-_MAX_FIELD_CHARACTERS = 1000
 _MAX_TOKENS = 2**31 - 1
 _MAX_COST_USD = 1e6
+_MAX_EXIT_CODE = 9999
+_SCANNED_FOR_SECRETS = 20_000
 
 # Input without the cached part, output with reasoning, cache reads, cache writes. None is unknown.
 Tokens = tuple[int | None, int | None, int | None, int | None]
@@ -25,34 +24,62 @@ class NotASessionError(Exception):
     """The file is readable but is no session of its own. The message is the reason."""
 
 
+class Entry(msgspec.Struct, gc=False):
+    """An event, with what the draft said of its record at the time."""
+
+    event: Event
+    time: Any
+    stamp: str
+    node: Any
+
+
 class Draft:
+    """Before it adds a record's events, a reader sets `time`, `stamp` and, if the client can rewind, `node`."""
+
     def __init__(self, client: str) -> None:
         self.client = client
         self.native_id: str | None = None
         self.cwd: str | None = None
         self.cwd_hash: str | None = None
+        self.worked_in: set[str] = set()  # any other folders that it ran in
         self.branch: str | None = None
         self.title: str | None = None
         self.remotes: set[str] = set()
         self.is_fork = False
-        self.lacks_start = False
         self.is_subagent = False  # then `native_id` is the parent's, and only usage is kept
+        self.lacks_start = False
         self.has_conversation = False
-        self.worked_in: set[str] = set()  # folders besides the cwd
-        # The record being read: its time, a mark that a fork's copy of it shares, and its place in the tree.
-        self.time: Any = None
-        self.stamp = ""
-        self.node: Any = None
-        self.entries: list[tuple[Event, Any, str, Any]] = []
-        self._discarded: set[Any] = set()
+        self.id_parts: tuple[str, ...] = ()  # what else tells it apart, where a native id is not unique
+        self.former_native_id: str | None = None
+        self.record_count: int | None = None  # where that is not the whole file's
+
+        self.time: Any = None  # ISO text, or epoch seconds or milliseconds
+        self.stamp = ""  # names the record, and is the same in every copy and fork of it
+        self.node: Any = None  # what `discard` knows the record by
+
+        self.entries: list[Entry] = []
+        self.discarded: set[Any] = set()
+        self.unstored: list[str] = []  # tool output that is only searched for secrets
         self._calls: dict[str | None, Event] = {}
         self._usage: dict[str, Event] = {}
+        self._latest: Event | None = None
+        self._is_stopped = False
 
     @property
     def is_empty(self) -> bool:
         if self.is_subagent:
             return not (self.native_id and self._usage)
         return not self.entries and not self.has_conversation
+
+    def work_in(self, folder: object) -> None:
+        """Note a folder that the client ran in, or ran a command in. A relative one starts at the cwd."""
+        if not (folder and isinstance(folder, str)):
+            return
+        if not folder.startswith(("/", "\\")) and folder[1:2] != ":":
+            if not self.cwd:
+                return
+            folder = (ntpath if "\\" in self.cwd else posixpath).normpath(f"{self.cwd}/{folder}")
+        self.worked_in.add(folder)
 
     def prompt(self, text: str) -> Event | None:
         self.has_conversation = True
@@ -63,7 +90,7 @@ class Draft:
 
     def reply(self, text: str) -> Event | None:
         self.has_conversation = True
-        if "<proposed_plan>" in text:
+        if "</proposed_plan>" in text and "`<proposed_plan>" not in text:
             before, _, rest = text.partition("<proposed_plan>")
             plan, _, after = rest.partition("</proposed_plan>")
             self.message("plan", plan.strip())
@@ -82,21 +109,32 @@ class Draft:
     def answered_call(self, call_id: str | None) -> Event | None:
         return self._calls.pop(call_id, None)
 
+    def wants_output(self, call: Event) -> bool:
+        """Whether the output of a call that passed is worth decoding. Most is long, and says nothing to us."""
+        return tools.speaks_of_repository(call.text) or _may_print_secrets(call)
+
     def result(self, call: Event, output: str, exit_code: int | None) -> None:
-        call.exit_code = exit_code
+        """The exit code is 0 only where the call is known to have passed, and 1 for any other tool's failure."""
+        call.exit_code = exit_code and max(-_MAX_EXIT_CODE, min(exit_code, _MAX_EXIT_CODE))
         if exit_code:
-            call.error = tools.telling_line(output)
+            call.error = failure_line(prose.without_injection(output), is_command=call.action == "command")
         if tools.speaks_of_repository(call.text):
             call.commits = tools.commits_in(output)
             self.remotes.update(tools.remotes_in(call.text, output, self.cwd))
+        if _may_print_secrets(call):
+            self.unstored.append(output[:_SCANNED_FOR_SECRETS])
 
     def decline(self, call: Event) -> None:
-        call.stopped = "declined"
+        """The person refused the call. One refusal of several calls marks the first."""
+        if call.action in ("write", "edit"):
+            call.action = "other"  # it changed no file
+        if not self._is_stopped:
+            call.stopped, self._is_stopped = "declined", True
 
-    def interrupt(self) -> None:
-        """The person broke off the turn after the latest event."""
-        if event := next((entry[0] for entry in reversed(self.entries) if entry[0].role != "usage"), None):
-            event.stopped = event.stopped or "interrupted"
+    def interrupt(self, call: Event | None = None) -> None:
+        """The person broke off the turn during this call, or else after the latest event."""
+        if (event := call or self._latest) and not self._is_stopped:
+            event.stopped, self._is_stopped = "interrupted", True
 
     def usage(
         self,
@@ -108,109 +146,54 @@ class Draft:
         cost_usd: float | None = None,
         subagent: bool = False,
     ) -> None:
-        """The last report for a reply stands."""
-        if (event := self._usage.get(reply_id)) is None:
-            event = self._usage[reply_id] = self._add(Event("usage", model=model), self.stamp and self.stamp + reply_id)
+        """One request's tokens. Of several reports with one id, the last stands unless it has less output."""
         counts = [count if count is None or 0 <= count <= _MAX_TOKENS else None for count in (*tokens, cache_write_1h)]
+        if (event := self._usage.get(reply_id)) is None:
+            event = self._usage[reply_id] = Event("usage", model=model)
+            self.entries.append(Entry(event, self.time, self.stamp and self.stamp + reply_id, self.node))
+        elif (counts[1] or 0) < (event.output_tokens or 0):
+            return
         event.input_tokens, event.output_tokens, event.cache_read_tokens, event.cache_write_tokens = counts[:4]
         event.cache_write_1h_tokens = counts[4]
-        event.cost_usd = cost_usd if cost_usd and 0 < cost_usd < _MAX_COST_USD else None
-        event.subagent = subagent or self.is_subagent or None
+        event.cost_usd = float(cost_usd) if cost_usd and 0 < cost_usd < _MAX_COST_USD else None
+        event.subagent = subagent or None
 
     def discard(self, nodes: Iterable[Any]) -> None:
         """Take back the events of these records. Their tokens were spent all the same, so they stay."""
-        self._discarded.update(nodes)
-
-    def finish(self, redact: Redactor, record_count: int) -> Session:
-        def field(text: str | None, limit: int = _MAX_FIELD_CHARACTERS) -> str | None:
-            return redact(text)[:limit] if text else None
-
-        native_id = field(self.native_id)
-        last_key = fingerprint(f"{self.client}{self.cwd}".encode(errors="replace"))
-        events, seen, names = [], set(), dict[str | None, str | None]()
-        previous_time = at = None
-        rewound, position = set(), 0
-        for event, time, stamp, node in self.entries:
-            if self.is_subagent and event.role != "usage":
-                continue
-            # The key is taken before redaction, so that new patterns do not part a session from its copies.
-            record = f"{(stamp or (native_id, position)) if native_id else (last_key, time)}".encode(errors="replace")
-            content = fingerprint(record + f"\0{event.role}\0{event.text}".encode(errors="replace"))
-            event.key = content & ~RECORD_BITS | crc32(record) & RECORD_BITS
-            if node in self._discarded and event.role != "usage":
-                rewound.add(event.key)
-                continue
-            last_key, position = event.key, position + 1
-            # Clients repeat a plan whole: when it is proposed again, and when it is handed over.
-            if (mark := event.text if event.role == "plan" else event.key) in seen:
-                continue
-            seen.add(mark)
-            if time is not previous_time:
-                previous_time, at = time, milliseconds(time)
-            event.at = at
-            if event.text:
-                limit = MAX_COMMAND_CHARACTERS if event.role == "tool" else MAX_MESSAGE_CHARACTERS
-                event.text = redact(event.text)[:limit]
-            for name in (event.tool, event.file, event.model):
-                if name not in names:
-                    names[name] = field(name)
-            event.tool, event.file, event.model = names[event.tool], names[event.file], names[event.model]
-            event.error = field(event.error, MAX_COMMAND_CHARACTERS)
-            events.append(event)
-        openings = [] if native_id else [event.key for event in events]
-        native_id = native_id or str(last_key)
-        last_time = max((event.at or 0 for event in events), default=0)
-        cwd = field(self.cwd and (self.cwd.rstrip("/") or "/"))
-        return Session(
-            session_id=stable_id("s", self.client, native_id),
-            client=self.client,
-            native_id=native_id,
-            cwd=cwd,
-            folder=cwd or field(self.cwd_hash and HASHED + self.cwd_hash),
-            branch=field(self.branch),
-            client_title=field(self.title),
-            remotes=sorted(filter(None, map(field, self.remotes))),
-            is_fork=self.is_fork,
-            extent=[int(not self.lacks_start), max(last_time, milliseconds(self.time) or 0), record_count],
-            events=events,
-            openings=openings,
-            rewound=sorted(rewound.difference(event.key for event in events)),
-            folders=list(dict.fromkeys(filter(None, [cwd, *map(field, sorted(self.worked_in))]))),
-            is_subagent=self.is_subagent,
-        )
+        self.discarded.update(nodes)
 
     def _add(self, event: Event, stamp: str) -> Event:
-        self.entries.append((event, self.time, stamp, self.node))
+        self.entries.append(Entry(event, self.time, stamp, self.node))
+        self._latest, self._is_stopped = event, False
         return event
 
 
-def milliseconds(time: Any) -> int | None:
-    """An ISO time or an epoch number as epoch milliseconds; None for anything else."""
-    if isinstance(time, str):
-        try:
-            moment = datetime.fromisoformat(time)
-            time = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-        except (ValueError, OverflowError):
-            return None
-    if isinstance(time, int | float) and 0 < time < 1e13:
-        return round(time * 1000 if time < 1e10 else time)
-    return None
+def _may_print_secrets(call: Event) -> bool:
+    return call.action in ("command", "read") and ".env" in (call.text or call.file or "")
 
 
-def abandoned(parents: dict[str, str | None], branch_starts: set[str]) -> set[str]:
+def abandoned(parents: dict[str, str | None], branch_starts: set[str], *, revisits: bool = True) -> set[str]:
     """The records on branches that the conversation left, given each record's parent in file order.
 
-    Only a prompt starts such a branch: parallel tool calls also fork the tree, and a lost line cuts it.
+    Only a record in `branch_starts` opens such a branch: parallel tool calls also fork the tree, and a lost line
+    cuts it. Without `revisits`, the client can only rewind. A branch that was still being written after the live
+    one began is then a second window on the same session, and stays.
     """
-    live: set[str] = set()
-    node = next(reversed(parents), None)
-    while node in parents and node not in live:
-        live.add(node)
-        node = parents[node]
-    attached, dead = set(live), set()
+    next_live: dict[str | None, str | None] = {}
+    node, child = next(reversed(parents), None), None
+    while node in parents and node not in next_live:
+        next_live[node], node, child = child, parents[node], node
+    fork_of: dict[str, str | None] = {}
+    start_of: dict[str, str] = {}
+    passed: set[str | None] = set()
+    concurrent = set()
     for node, parent in parents.items():
-        if node not in live and parent in attached:
-            attached.add(node)
-            if parent in dead or node in branch_starts:
-                dead.add(node)
-    return dead
+        passed.add(node)
+        if node in next_live or not (parent in next_live or parent in fork_of):
+            continue
+        fork_of[node] = fork_of.get(parent or "", parent)
+        if start := start_of.get(parent or "") or (node if node in branch_starts else None):
+            start_of[node] = start
+            if not revisits and node in branch_starts and next_live[fork_of[node]] in passed:
+                concurrent.add(start)
+    return {node for node, start in start_of.items() if start not in concurrent}

@@ -5,6 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import chain, islice
 from typing import IO, Self, TypeVar
 
@@ -21,6 +22,7 @@ _MAX_NAMED = 20
 
 T = TypeVar("T")
 NULL = msgspec.Raw(b"null")
+_ANYTHING = msgspec.json.Decoder(msgspec.Raw)
 
 
 class Tally:
@@ -39,7 +41,7 @@ class Tally:
             self.dropped.append((self.line, reason))
 
     def unknown(self, record_type: object) -> None:
-        self.bad_lines += 1
+        self.drop("a record of an unknown type")
         if len(self.unknown_types) < _MAX_NAMED:
             self.unknown_types[str(record_type)[:60]] += 1
 
@@ -49,7 +51,7 @@ class Transcript:
 
     def __init__(self, paths: Sequence[str], tally: Tally) -> None:
         self.paths, self.path, self.tally = paths, paths[0], tally
-        self._previewed: list[bytes] = []
+        self._previewed: list[tuple[int, bytes]] = []
         self._unread = self._all_lines()
 
     def __enter__(self) -> Self:
@@ -60,7 +62,7 @@ class Transcript:
 
     def lines(self) -> Iterator[bytes]:
         """The lines of all the files, once. A JSON document that is spread over many lines comes as one."""
-        return chain(self._previewed, self._unread)
+        return chain(self._previewed_again(), self._unread)
 
     def records(self, decoder: msgspec.json.Decoder[T]) -> Iterator[T]:
         """Each line as the decoder's type. One that does not fit is counted and passed over."""
@@ -69,7 +71,12 @@ class Transcript:
     def preview(self) -> Iterator[bytes]:
         """The first lines, which `lines` will give again."""
         for line in self._unread:
-            self._previewed.append(line)
+            self._previewed.append((self.tally.line, line))
+            yield line
+
+    def _previewed_again(self) -> Iterator[bytes]:
+        for number, line in self._previewed:
+            self.tally.line = number
             yield line
 
     def _all_lines(self) -> Generator[bytes, None, None]:
@@ -114,11 +121,12 @@ def open_bytes(path: str) -> Iterator[IO[bytes]]:
 
 def split_lines(file: IO[bytes], tally: Tally) -> Iterator[bytes]:
     """Lines that are not blank. One past the limit is passed over without being held in memory."""
-    while line := file.readline(MAX_LINE_BYTES):
+    for tally.line, line in enumerate(iter(partial(file.readline, MAX_LINE_BYTES), b""), 1):
         if len(line) == MAX_LINE_BYTES:
-            tally.bad_lines += 1
-            while line and not line.endswith(b"\n"):
-                line = file.readline(_BUFFER_BYTES)
+            tally.drop(f"over the limit of {MAX_LINE_BYTES >> 20} MiB")
+            rest = line
+            while rest and not rest.endswith(b"\n"):
+                rest = file.readline(_BUFFER_BYTES)
         elif not line.isspace():
             yield line
 
@@ -142,7 +150,7 @@ def decode(data: bytes | str | msgspec.Raw, decoder: msgspec.json.Decoder[T]) ->
 def records(lines: Iterator[bytes], decoder: msgspec.json.Decoder[T], tally: Tally) -> Iterator[T]:
     for line in lines:
         if (record := decode(line, decoder)) is None:
-            tally.bad_lines += 1
+            tally.drop("not valid JSON" if decode(line, _ANYTHING) is None else "a record of an unknown shape")
         else:
             tally.records += 1
             yield record

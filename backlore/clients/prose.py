@@ -2,19 +2,29 @@
 
 import re
 
-_WRAPPERS = (
+# No person writes these tags, except to talk about them.
+_OWN_TAGS = (
     "system[-_](?:reminder|instructions?)|task-notification|teammate-message|agent-message|ci-monitor-event"
     "|ide_\\w{1,30}|local-command-\\w{1,20}|bash-(?:input|stdout|stderr)|command-(?:message|name|contents)"
-    "|[\\w-]{1,30}-hook|hook_context|session_context|state_snapshot|loaded_context|environment_context"
-    "|user_instructions|user_shell_command|turn_aborted|subagent_notification|recommended_plugins|heartbeat"
-    "|codex_internal_context|oai-mem-citation|in-app-browser-context|persisted-output|EXTREMELY_IMPORTANT"
-    "|skill(?= name=|>\\n)|file(?= name=)|context(?= ref=)|image(?= name=)"
-    # Memory tools, this one included, all name their wrapper for what it holds.
-    "|[\\w-]{0,30}(?:memor(?:y|ies|ix)[-_]|[-_]memor(?:y|ies)|mem[-_]context|deja-recall|trix-context)[\\w-]{0,30}"
+    "|(?:user-prompt-submit|session-start|(?:pre|post)-tool-use)-hook|hook_context|session_context|state_snapshot"
+    "|loaded_context|environment_context|environment_details|user_instructions|user_shell_command|turn_aborted"
+    "|subagent_notification|recommended_plugins|codex_internal_context|oai-mem-citation|in-app-browser-context"
+    "|persisted-output|EXTREMELY_IMPORTANT|(?:backlore|relevant)-memor(?:y|ies)|deja-recall|trix-context"
+    "|qwen:[\\w-]{1,40}|current_datetime"
+    # Memory tools name their wrapper for what it holds.
+    "|[\\w-]{0,30}mem(?:ory|ories|orix)?[-_][\\w-]{0,20}(?:context|recall)"
 )
-_OPENING = re.compile(rf"<({_WRAPPERS})(?:\s[^<>]{{0,2000}})?>")
+# These also occur in XML that people paste, so they count only as a block of their own.
+_COMMON_TAGS = (
+    "heartbeat|skill(?= name=|>\\n)|file(?= name=)|context(?= ref=)|image(?= name=)"
+    "|[\\w-]{1,30}(?:-hook|[-_]memor(?:y|ies))"
+)
+_OPENING = re.compile(rf"<(?:({_OWN_TAGS})|({_COMMON_TAGS}))(?:\s[^<>]{{0,2000}})?>")
+_INJECTION = re.compile(r"^<(backlore-memory|hook_context)\b.*?(?:</\1>|\Z)", re.DOTALL | re.MULTILINE)
+_FENCE = re.compile(r"^```", re.MULTILINE)
+_MAX_UNCLOSED_TAGS = 100
+
 _MACHINE_OPENINGS = (
-    "[Request interrupted by user",
     "Caveat: The messages below were generated",
     "This session is being continued from a previous conversation",
     "Base directory for this skill:",
@@ -22,47 +32,107 @@ _MACHINE_OPENINGS = (
     "Full transcript available at:",
     "Read the output file to retrieve the result:",
     "Another Claude session sent a message:",
-    "Tool loaded.",
     "# AGENTS.md instructions",
-    "I ran the following shell command",
+    "I ran the following shell command:\n```sh",
     "This is the Gemini CLI. We are setting up the context",
     "System: Please continue.",
+    "System: Potential loop detected.",
+    "Background execution update:\n<",
+    "Here is the user's editor context as a JSON object",
+    "Here is a summary of changes in the user's editor context",
     "Another language model started to solve",
     "Warning: apply_patch was requested via",
     "Warning: The maximum number of unified exec",
 )
-_REFERENCED_FILES = "--- Content from referenced files ---"
-_REQUEST_AFTER_CONTEXT = "## My request for Codex:"
+_MACHINE_MESSAGES = frozenset({"Tool loaded.", "Continue from where you left off."})
+# How memory tools open the sessions in which a model takes notes on another session.
+_OBSERVER_OPENINGS = (
+    "You are a Claude-Mem",
+    "Hello memory agent",
+    "<observed_from_primary_session>",
+    "Context: This summary will be shown in a list",
+)
+INTERRUPTION = "[Request interrupted by user"
+_STEERING = re.compile(r"User (?:steering update|hints):\n<user_input>\n(.*)\n</user_input>", re.DOTALL)
+_SKILL = re.compile(r'<skill name="([^"\n]{1,200})"')
+_REFERENCED_FILES = re.compile(r"\n--- Content from referenced files ---[ \t]*(?:\n|$|Content from)")
+_REQUEST_AFTER_CONTEXT = re.compile(r"^## My request for Codex:", re.MULTILINE)
 _PLAN_OPENING = re.compile(r"(?:please )?implement (?:the following|this) plan:\s*", re.IGNORECASE)
 _PLAN_ENDING = "If you need specific details from before exiting plan mode"
 
 
 def unwrapped(text: str) -> str:
-    """The text without wrapped spans. A tag that is never closed is somebody's words, and stays."""
-    if "<" not in text:
+    """The text without wrapped spans. A tag that is only mentioned, or never closed, is somebody's words."""
+    if "</" not in text:
         return text.strip()
-    kept, position, never_closed = [], 0, set()
+    kept: list[str] = []
+    position = looked_at = fences = 0
+    never_closed: set[str] = set()
     for opening in _OPENING.finditer(text):
-        closing = f"</{opening[1]}>"
-        if opening.start() < position or closing in never_closed:
+        start, closing = opening.start(), f"</{opening[1] or opening[2]}>"
+        if start < position or closing in never_closed:
+            continue
+        fences += len(_FENCE.findall(text, max(looked_at, position), start))
+        looked_at = start
+        is_fenced = fences % 2 == 1
+        starts_line = start == position or text[start - 1] == "\n"
+        starts_block = text.startswith(("\n", "\r\n"), opening.end())
+        if opening[2]:
+            if is_fenced or not (starts_line and (starts_block or start == position)):
+                continue
+        elif not (starts_line or starts_block or _stands_apart(text, start, closing)):
             continue
         if (end := text.find(closing, opening.end())) >= 0:
-            kept.append(text[position : opening.start()])
+            kept.append(text[position:start])
             position = end + len(closing)
         else:
             never_closed.add(closing)
-            if len(never_closed) > 100:
+            if len(never_closed) > _MAX_UNCLOSED_TAGS:
                 break
     return "".join([*kept, text[position:]]).strip()
 
 
+def _stands_apart(text: str, start: int, closing: str) -> bool:
+    """Whether a tag inside a line was put there by a program: it is indented, glued on, or runs to the very end."""
+    before = text[max(start - 40, 0) : start]
+    if before.endswith(("`", '"', "'", "(")):
+        return False
+    return not before.endswith(" ") or not before.rpartition("\n")[2].strip() or closing in text[-len(closing) - 2 :]
+
+
+def without_injection(output: str) -> str:
+    """A tool's output without what hooks add to it, such as a remembered fix."""
+    return _INJECTION.sub("", output) if "</backlore-memory>" in output or "</hook_context>" in output else output
+
+
 def spoken(text: str) -> str:
     """What the person typed in a user message; empty when the client wrote all of it."""
-    if text.lstrip().startswith(("<command-name>", "<command-message>")):
-        arguments = between(text, "<command-args>", "</command-args>")
-        return f"{between(text, '<command-name>', '</command-name>')} {arguments}".strip() if arguments else ""
-    text = unwrapped(text.partition(_REFERENCED_FILES)[0]).rpartition(_REQUEST_AFTER_CONTEXT)[2].strip()
-    return "" if text.startswith(_MACHINE_OPENINGS) else text
+    if command := slash_command(text):
+        return command if " " in command else ""
+    if files := _REFERENCED_FILES.search(text):
+        text = text[: files.start()]
+    said = unwrapped(text)
+    if not said and (skill := _SKILL.match(text)):
+        return f"/skill:{skill[1]}"
+    if said.startswith("#") and (request := _REQUEST_AFTER_CONTEXT.search(said)):
+        said = said[request.end() :].strip()
+    elif said.startswith(INTERRUPTION):
+        said = said.partition("]")[2].strip()
+    elif steering := _STEERING.match(said):
+        said = steering[1].strip()
+    return "" if said.startswith(_MACHINE_OPENINGS) or said in _MACHINE_MESSAGES else said
+
+
+def slash_command(text: str) -> str:
+    """The command and its arguments as they were typed, where the message records one."""
+    if not text.lstrip().startswith(("<command-name>", "<command-message>")):
+        return ""
+    name, arguments = (between(text, f"<command-{part}>", f"</command-{part}>") for part in ("name", "args"))
+    return f"{name} {arguments}".strip()
+
+
+def opens_observer_session(prompt: str) -> bool:
+    return prompt.startswith(_OBSERVER_OPENINGS)
 
 
 def handed_over_plan(text: str) -> str | None:

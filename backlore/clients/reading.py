@@ -6,6 +6,7 @@ from itertools import islice
 from backlore.clients import tools
 from backlore.clients.contract import Client
 from backlore.clients.draft import NotASessionError
+from backlore.clients.finishing import finish
 from backlore.clients.lines import MAX_LINE_BYTES, Tally, Transcript
 from backlore.clients.registry import CLIENTS
 from backlore.model.records import Session
@@ -21,10 +22,11 @@ def read_sessions(unit: Unit, redact: Redactor, tally: Tally) -> list[Session]:
     """The sessions in these files, at least one. Raises NotASessionError with the reason when there is none."""
     with Transcript([source.path for source in unit], tally) as transcript:
         client = CLIENTS[unit[0].client] if unit[0].client else _writer_of(transcript)
-        drafts = [draft for draft in client.read(transcript) if not draft.is_empty]
-    if not drafts:
-        raise NotASessionError("no messages")
-    return [draft.finish(redact, tally.records) for draft in drafts]
+        drafts = list(client.read(transcript))
+    reason = "subagent" if drafts and drafts[0].is_subagent else "no messages"
+    if not (drafts := [draft for draft in drafts if not draft.is_empty]):
+        raise NotASessionError(reason)
+    return [finish(draft, redact, tally.records) for draft in drafts]
 
 
 def read_session(paths: Sequence[str], redact: Redactor, tally: Tally) -> Session:

@@ -2,40 +2,31 @@
 
 import re
 from typing import Any
+from urllib.parse import unquote
 
 import msgspec
 
+from backlore.clients.failures import failure_line
 from backlore.clients.lines import decode
 from backlore.model.records import Action
 from backlore.projects.repository import normalise_remote
 
-_ACTIONS: dict[str, Action] = {
-    **dict.fromkeys(("write", "write_file", "create_file"), "write"),
-    **dict.fromkeys(("edit", "multiedit", "notebookedit", "replace", "apply_patch"), "edit"),
-    **dict.fromkeys(("read", "read_file", "view_image"), "read"),
-    **dict.fromkeys(("bash", "shell", "shell_command", "exec_command", "run_shell_command", "powershell"), "command"),
+_TOOLS: dict[Action, str] = {
+    "write": "write write_file create_file create",
+    "edit": "edit multiedit notebookedit replace apply_patch patch strreplace str_replace str_replace_editor "
+    "search_replace edit_file edit_file_v2 delete delete_file",
+    "read": "read readfile read_file read_file_v2 view view_image",
+    "command": "bash shell shell_command exec_command run_shell_command powershell run_terminal_cmd "
+    "run_terminal_command_v2 run_in_terminal execute_command run_commands",
 }
+_ACTIONS = {tool: action for action, tools in _TOOLS.items() for tool in tools.split()}
+_VAGUE = frozenset({"create", "delete", "patch", "view", "execute_command"})  # an MCP server may mean anything by these
+_PATCHED_FILE = re.compile(r"\*\*\* (?:(Add|Update|Delete) File|Move to): (.{1,1000}?)(?:\\n|\n|$)")
+_OLD_REPORT = re.compile(r"Command: .*?\n(?:Output|Stdout): ", re.DOTALL)
 _EXIT_CODE = re.compile(r'(?:[Ee]xit[ _][Cc]ode"?:? ?|exited with code )(-?\d{1,4})\b')
 _COMMIT = re.compile(r"\[[^\s\[\]]{1,200}(?: HEAD| \(root-commit\))? ([0-9a-f]{7,40})\] ")
 _PUSHED_TO = re.compile(r"^To (\S{5,300})\s*$|^origin\t(\S{5,300}) \(|^(https://\S{5,300})/pull/\d+\s*$", re.MULTILINE)
 _ELSEWHERE = re.compile(r"\b(?:cd|-C) +[\"']?([^\s\"';&]+)|--repo\b| -R ")
-# From the most telling kind of line to the least.
-_ERROR_LINES = [
-    re.compile(pattern)
-    for pattern in (
-        r"[a-z](?:Error|Exception)(?:\[\w{1,40}\])?: \S|error(?:\[\w{1,9}\]| TS\d{1,6}): |panicked at|^panic: ",
-        r"^\W{0,9}(?:error|Error|ERROR|fatal|FATAL)\b(?!: (?:script|command|task|could not compile)\b)",
-        r"not found|No such file|[Pp]ermission denied|[Cc]annot |[Cc]ould not|refused|timed out|\bE[A-Z]{4,9}:",
-        r"\bFAIL|\(fail\)|[Ff]ailed|[Ee]rror\b|ERR!",
-    )
-]
-_HINTED_LINE = re.compile(r"rror|RROR|xception|panic|atal|ATAL|not |No such|denied|refused|timed out|ail|FAIL|ERR")
-_FRAMING = (
-    "Exit code", "Exit Code", "Chunk ID", "Wall time", "Process ", "Original token", "Output:", "Script ",
-    "Command exited", "$ ", "> ",
-)  # fmt: skip
-_SCANNED_CHARACTERS = 3000
-_MAX_ERROR_LINE = 2000
 
 
 class Arguments(msgspec.Struct, gc=False):
@@ -47,6 +38,12 @@ class Arguments(msgspec.Struct, gc=False):
     absolute_path: Any = None
     notebook_path: Any = None
     path: Any = None
+    filePath: Any = None
+    target_file: Any = None
+    targetFile: Any = None
+    relativeWorkspacePath: Any = None
+    workdir: Any = None
+    dir_path: Any = None
     plan: Any = None
     questions: Any = None
 
@@ -58,6 +55,11 @@ class Arguments(msgspec.Struct, gc=False):
         return command if isinstance(command, str) else ""
 
     def file(self) -> str | None:
+        file = self.usual_file() or self.filePath or self.target_file or self.targetFile or self.relativeWorkspacePath
+        return file if isinstance(file, str) else None
+
+    def usual_file(self) -> str | None:
+        """A call's key depends on its file, so a reader whose sessions are in stores must keep to these names."""
         file = self.file_path or self.absolute_path or self.notebook_path or self.path
         return file if isinstance(file, str) else None
 
@@ -71,7 +73,8 @@ def arguments_of(data: str | msgspec.Raw) -> Arguments:
 
 
 def action_of(tool: str) -> Action:
-    return _ACTIONS.get(tool.rpartition("__")[2].lower(), "other")
+    server, _, name = tool.lower().rpartition("__")
+    return "other" if server and name in _VAGUE else _ACTIONS.get(name, "other")
 
 
 def value_of(data: str | msgspec.Raw) -> Any:
@@ -94,23 +97,27 @@ def exit_code_in(output: str) -> int | None:
     return int(found[1]) if found else None
 
 
-def telling_line(output: str) -> str | None:
-    """The line of a failure that says most about its cause."""
-    if len(output) <= 2 * _SCANNED_CHARACTERS:
-        lines = output.splitlines()
-    else:
-        # Whole lines only: a secret that is cut in two would no longer be recognised.
-        lines = output[:_SCANNED_CHARACTERS].splitlines()[:-1] + output[-_SCANNED_CHARACTERS:].splitlines()[1:]
-    if "PRIVATE KEY" in output or "<private>" in output:
-        return None
-    lines = [
-        line for line in map(str.strip, lines) if 3 < len(line) < _MAX_ERROR_LINE and not line.startswith(_FRAMING)
-    ]
-    hinted = list(filter(_HINTED_LINE.search, lines))
-    best = next((line for pattern in _ERROR_LINES for line in hinted if pattern.search(line)), None)
-    if best is None and len(lines) == 1:
-        best = lines[0]
-    return best and best.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
+def patched_files(patch: str) -> list[tuple[str, bool]]:
+    """Each file that an `apply_patch` text changes, and whether it is new."""
+    return [(file.strip(), change in ("Add", "")) for change, file in _PATCHED_FILE.findall(patch)]
+
+
+def reported_output(report: str) -> str:
+    """What a command printed, without the report that Gemini CLI and its forks put around it."""
+    report = report.replace("<untrusted_context>", "").replace("</untrusted_context>", "").strip()
+    start = _OLD_REPORT.match(report)
+    return (report[start.end() :] if start else report.removeprefix("Output: ")).replace("\nStderr: ", "\n")
+
+
+def path_of(uri: str) -> str:
+    """The path in an editor's URI, such as `file:///c%3A/code` or `vscode-remote://wsl+Ubuntu/home/a`."""
+    if "://" not in uri:
+        return uri
+    host, slash, path = uri.partition("://")[2].partition("/")
+    path = unquote(slash + path)
+    if re.match(r"/[A-Za-z]:", path):
+        return path[1].upper() + path[2:].replace("/", "\\")
+    return f"//{host}{path}" if host and uri.startswith("file:") else path
 
 
 def speaks_of_repository(command: str) -> bool:
@@ -129,3 +136,6 @@ def remotes_in(command: str, output: str, cwd: str | None) -> list[str]:
     if any(found[1] != cwd for found in _ELSEWHERE.finditer(command)):
         return []
     return [remote for found in _PUSHED_TO.findall(output) if (remote := normalise_remote("".join(found)))]
+
+
+telling_line = failure_line

@@ -11,6 +11,7 @@ from backlore.clients.side_files import setting
 if TYPE_CHECKING:
     from backlore.clients.draft import Draft
     from backlore.clients.lines import Transcript
+    from backlore.clients.setup.spec import Setup
 
 BOOKKEEPING = frozenset({
     "system", "progress", "summary", "last-prompt", "call-started", "tools-used", "mode", "permission-mode",
@@ -28,7 +29,7 @@ class ClaudeCode(Client):
         Mark("message", types=("user", "assistant")),
         *(Mark(key, types=BOOKKEEPING) for key in ("sessionId", "leafUuid", "messageId")),
     )
-    variables = ("CLAUDE_CONFIG_DIR",)
+    variables = ("CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME")
     rules_file = "CLAUDE.md"
     forks_silently = True
 
@@ -36,12 +37,15 @@ class ClaudeCode(Client):
         return folder_from("CLAUDE_CONFIG_DIR", home_path(".claude"))
 
     def folders(self) -> list[str]:
-        return [os.path.join(self.root(), "projects")]
+        roots = [self.root()]
+        if not os.environ.get("CLAUDE_CONFIG_DIR"):  # a few releases wrote here
+            roots.append(os.path.join(folder_from("XDG_CONFIG_HOME", home_path(".config")), "claude"))
+        return [os.path.join(root, "projects") for root in roots]
 
     def read(self, transcript: Transcript) -> list[Draft]:
         from backlore.clients.claude.reader import read
 
-        return [read(transcript.lines(), transcript.tally, transcript.path)]
+        return [read(transcript)]
 
     def days_kept(self) -> float:
         days = setting(os.path.join(self.root(), "settings.json"), "cleanupPeriodDays")
@@ -49,3 +53,8 @@ class ClaudeCode(Client):
 
     def resume(self, native_id: str, transcript_path: str) -> list[str]:
         return ["claude", "--resume", native_id]
+
+    def setup(self) -> Setup:
+        from backlore.clients.claude.hooks import setup
+
+        return setup(self.root())

@@ -1,148 +1,120 @@
 """Claude Code: one JSON record a line, linked into a tree."""
 
-from collections.abc import Iterator
 from typing import Any
-
-import msgspec
 
 from backlore.clients import prose, tools
 from backlore.clients.claude import BOOKKEEPING
-from backlore.clients.draft import Draft, NotASessionError, abandoned
-from backlore.clients.lines import NULL, Tally, records
+from backlore.clients.claude.records import PROGRESS, RECORD, Block, Message, Origin, Record, Usage
+from backlore.clients.claude.side import parents_replies, side_title
+from backlore.clients.draft import Draft, abandoned
+from backlore.clients.lines import Transcript, decode
 from backlore.model.records import Event
 from backlore.projects.repository import normalise_remote
 
-_REJECTED = "The user doesn't want to proceed"
+_DECLINED = ("The user doesn't want to ", "User chose to stay in plan mode")
 _REJECTION_REASON = "the user said:"
 _NO_REASON = "The user wants to clarify these questions"
 _AFTER_REASON = "\n\nNote: The user's next message may contain"
+_NEVER_RAN = ("<tool_use_error>Sibling tool call errored", "<tool_use_error>Cancelled: parallel tool call")
+_IN_BACKGROUND = (b'"Command running in background', b'"Command was manually backgrounded')
+_BILLED_APART = ("advisor_message", "compaction")  # these requests are not in their reply's own counts
 
 
-class _Block(msgspec.Struct, gc=False):
-    type: str = ""
-    text: str = ""
-    id: str | None = None
-    name: str = ""
-    input: msgspec.Raw = NULL
-    tool_use_id: str | None = None
-    content: msgspec.Raw = NULL
-    is_error: bool | None = None
-
-
-class _Usage(msgspec.Struct, gc=False):
-    input_tokens: int | None = 0
-    output_tokens: int | None = 0
-    cache_read_input_tokens: int | None = 0
-    cache_creation_input_tokens: int | None = 0
-
-
-class _Message(msgspec.Struct, gc=False):
-    id: str | None = None
-    model: str | None = None
-    content: str | list[_Block | str] | None = None
-    usage: _Usage | None = None
-
-
-class _Origin(msgspec.Struct, gc=False):
-    kind: str = "human"
-
-
-class _Attachment(msgspec.Struct, gc=False, rename="camel"):
-    type: str = ""
-    prompt: Any = None
-    command_mode: str | None = None
-    origin: _Origin | None = None
-
-
-class _Record(msgspec.Struct, gc=False, rename="camel"):
-    type: str = ""
-    uuid: str | None = None
-    parent_uuid: str | None = None
-    logical_parent_uuid: str | None = None
-    session_id: str | None = None
-    timestamp: str | float | None = None
-    cwd: str | None = None
-    git_branch: str | None = None
-    is_sidechain: bool | None = None
-    is_meta: bool | None = None
-    is_compact_summary: bool | None = None
-    origin: _Origin | str | None = None
-    message: _Message | str | None = None
-    tool_use_result: msgspec.Raw = NULL
-    attachment: _Attachment | None = None
-    operation: str | None = None
-    content: msgspec.Raw = NULL
-    ai_title: str | None = None
-    pr_url: str | None = None
-
-
-_RECORD = msgspec.json.Decoder(_Record)
-
-
-def read(lines: Iterator[bytes], tally: Tally, path: str) -> Draft:
-    reader = _Reader()
-    for record in records(lines, _RECORD, tally):
+def read(transcript: Transcript) -> Draft:
+    reader = _Reader(transcript.path)
+    for record in transcript.records(RECORD):
         if record.type in ("user", "assistant") or record.type in BOOKKEEPING:
             reader.take(record)
         else:
-            tally.unknown(record.type)
+            transcript.tally.unknown(record.type)
             reader.link(record)
     return reader.finish()
 
 
 class _Reader:
-    def __init__(self) -> None:
-        self.draft = Draft("claude-code")
+    def __init__(self, path: str) -> None:
+        self.draft, self.path = Draft("claude-code"), path
         self.parents: dict[str, str | None] = {}
+        self.repeated: str | None = None  # the previous record, if the file already held it
         self.prompts: set[str] = set()
         self.queued: dict[str, list[object]] = {}
-        self.withdrawn: set[object] = set()
-        self.saw_subagent = False
+        self.bare_command: tuple[str, Record] | None = None
+        self.titles: dict[str, str | None] = {}
+        self.summaries: dict[str | None, str] = {}
+        self.subagents_parent: str | None = None
+        self.not_its_own = parents_replies(path)
 
-    def link(self, record: _Record) -> None:
-        if record.uuid:
-            self.parents[record.uuid] = record.parent_uuid or record.logical_parent_uuid
+    def link(self, record: Record) -> None:
+        if record.uuid in self.parents:
+            self.repeated = record.uuid
+        elif record.uuid:
+            parent = record.parent_uuid or record.logical_parent_uuid
+            # A compaction may write old records again and go on from the last of them, which rewinds nothing.
+            self.parents[record.uuid] = next(reversed(self.parents)) if parent and parent == self.repeated else parent
+            self.repeated = None
 
-    def take(self, record: _Record) -> None:
-        if record.is_sidechain:
-            self.saw_subagent = True
-            return
+    def take(self, record: Record) -> None:
         draft, kind = self.draft, record.type
+        if record.is_sidechain:
+            self.subagents_parent = record.session_id or self.subagents_parent
+            self._subagent(record)
+            return
         self.link(record)
         if kind == "progress":
+            if b'"agent_progress"' in bytes(record.data) and (progress := decode(record.data, PROGRESS)):
+                self._subagent(progress.message or Record())
             return
-        draft.node = record.uuid
-        draft.time = record.timestamp or draft.time
-        draft.stamp = f"{record.uuid}{record.timestamp}{record.cwd}" if record.timestamp else ""
+        self._turn_to(record)
         if kind in ("user", "assistant"):
-            # An older resume copies records under their first session's id, so the last id is the file's own.
-            draft.native_id = record.session_id or draft.native_id
-            draft.cwd = draft.cwd or record.cwd
-            draft.branch = record.git_branch or draft.branch
-            message = record.message if isinstance(record.message, _Message) else _Message(content=record.message)
-            content = [message.content] if isinstance(message.content, str) else message.content or []
-            blocks = [_Block("text", block) if isinstance(block, str) else block for block in content]
-            if kind == "user":
-                self._user(record, blocks)
-            elif message.model != "<synthetic>":
-                self._assistant(message, blocks)
+            self._conversation(record)
         elif kind == "queue-operation":
             self._queue(record.operation, tools.text_of(tools.value_of(record.content)))
         elif (attachment := record.attachment) and attachment.type == "queued_command":
             if attachment.command_mode in (None, "prompt") and _is_human(attachment.origin):
                 self._prompt(tools.text_of(attachment.prompt))
-        elif record.ai_title:
-            draft.title = record.ai_title
+        elif kind in ("custom-title", "agent-name", "ai-title"):
+            self.titles[kind] = record.custom_title or record.agent_name or record.ai_title
+        elif kind == "summary" and isinstance(record.summary, str):
+            self.summaries[record.leaf_uuid] = record.summary
+        elif record.subtype == "local_command":
+            self.bare_command = None
         elif record.pr_url and (remote := normalise_remote(record.pr_url.rpartition("/pull/")[0])):
             draft.remotes.add(remote)
 
     def finish(self) -> Draft:
-        if self.saw_subagent and not self.draft.has_conversation:
-            raise NotASessionError("subagent")
-        self.draft.discard(abandoned(self.parents, self.prompts) | self.withdrawn)
-        return self.draft
+        draft = self.draft
+        if self.subagents_parent and not draft.has_conversation:
+            draft.native_id, draft.is_subagent = self.subagents_parent, True
+            return draft
+        draft.discard(abandoned(self.parents, self.prompts, revisits=False))
+        # A summary record may be about another session, so it counts only when it names a record of this one.
+        summary = next((text for leaf, text in reversed(self.summaries.items()) if leaf in self.parents), None)
+        chosen = self.titles.get("custom-title") or self.titles.get("agent-name")
+        draft.title = chosen or side_title(self.path, self.parents, self.titles.get("ai-title") or summary)
+        return draft
 
-    def _user(self, record: _Record, blocks: list[_Block]) -> None:
+    def _turn_to(self, record: Record) -> None:
+        draft = self.draft
+        draft.node, draft.time = record.uuid, record.timestamp or draft.time
+        draft.stamp = f"{record.uuid}{record.timestamp}{record.cwd}" if record.timestamp else ""
+
+    def _conversation(self, record: Record) -> None:
+        draft = self.draft
+        # An older resume copies records under their first session's id, so the last id is the file's own.
+        draft.native_id = record.session_id or draft.native_id
+        draft.branch = record.git_branch or draft.branch
+        if record.cwd:
+            draft.cwd = draft.cwd or record.cwd
+            draft.worked_in.add(record.cwd)
+        message = record.message if isinstance(record.message, Message) else Message(content=record.message)
+        content = [message.content] if isinstance(message.content, str) else message.content or []
+        blocks = [Block("text", block) if isinstance(block, str) else block for block in content]
+        if record.type == "user":
+            self._user(record, blocks)
+        elif message.model != "<synthetic>":
+            self._assistant(record, message, blocks)
+
+    def _user(self, record: Record, blocks: list[Block]) -> None:
         for block in blocks:
             if block.type == "tool_result" and (call := self.draft.answered_call(block.tool_use_id)):
                 self._result(call, block, record)
@@ -151,8 +123,15 @@ class _Reader:
             return
         if record.is_meta or record.is_compact_summary or not _is_human(record.origin):
             self._unqueue(prose.spoken("\n".join(texts)))
-        elif self._prompt("\n".join(filter(None, map(prose.spoken, texts)))) and record.uuid:
-            self.prompts.add(record.uuid)
+            self.bare_command = self.bare_command if record.is_meta else None
+            return
+        if texts[0].startswith(prose.INTERRUPTION):
+            self.draft.interrupt()
+        self.bare_command = None
+        if self._prompt("\n".join(filter(None, map(prose.spoken, texts)))):
+            self.prompts.add(record.uuid or "")
+        elif command := prose.slash_command(texts[-1]):
+            self.bare_command = command, record
 
     def _prompt(self, text: str) -> Event | None:
         self._unqueue(prose.spoken(text))
@@ -173,25 +152,37 @@ class _Reader:
             # Several queued messages may be sent as one prompt.
             for sent in [text] if self.queued.get(text) else text.split("\n"):
                 if waiting := self.queued.get(sent):
-                    self.withdrawn.add(waiting.pop())
+                    self.draft.discard([waiting.pop()])
 
-    def _result(self, call: Event, block: _Block, record: _Record) -> None:
-        asked = (call.tool or "").endswith("AskUserQuestion")
-        if not (block.is_error or asked or tools.speaks_of_repository(call.text)):
+    def _result(self, call: Event, block: Block, record: Record) -> None:
+        draft, asked = self.draft, (call.tool or "").endswith("AskUserQuestion")
+        if call.text and bytes(memoryview(block.content)[:40]).startswith(_IN_BACKGROUND):
+            return
+        if not (block.is_error or asked or draft.wants_output(call)):
             call.exit_code = 0
             return
         output = tools.text_of(tools.value_of(block.content))
-        if output.startswith(_REJECTED):
+        if output.startswith(_DECLINED):
+            draft.decline(call)
             reason = output.partition(_REJECTION_REASON)[2].partition(_AFTER_REASON)[0].strip()
             if not reason.startswith(_NO_REASON):
-                self.draft.prompt(reason)
+                draft.prompt(reason)
         elif asked and not block.is_error:
-            self.draft.prompt(_answers(tools.value_of(record.tool_use_result), output))
-        elif not output.startswith("[Request interrupted"):
-            self.draft.result(call, output, (tools.exit_code_in(output[:20]) or 1) if block.is_error else 0)
+            draft.prompt(_answers(tools.value_of(record.tool_use_result), output))
+        elif block.is_error and prose.INTERRUPTION in output[:80]:
+            draft.interrupt(call)
+        elif not output.startswith(_NEVER_RAN):
+            draft.result(call, output, (tools.exit_code_in(output[:20]) or 1) if block.is_error else 0)
 
-    def _assistant(self, message: _Message, blocks: list[_Block]) -> None:
+    def _assistant(self, record: Record, message: Message, blocks: list[Block]) -> None:
         draft = self.draft
+        if self.bare_command:
+            # `/review` is a prompt and `/clear` is not: only a reply tells them apart.
+            (command, typed), self.bare_command = self.bare_command, None
+            self._turn_to(typed)
+            draft.message("user", command)
+            self.prompts.add(typed.uuid or "")
+            self._turn_to(record)
         for block in blocks:
             if block.type == "text":
                 draft.reply(block.text)
@@ -199,15 +190,49 @@ class _Reader:
                 arguments = tools.arguments_of(block.input)
                 if block.name == "ExitPlanMode":
                     draft.message("plan", tools.text_of(arguments.plan).strip())
-                draft.call(block.id, block.name, arguments.shell_command(), arguments.file())
-        if usage := message.usage:
-            fresh, output, read, written = msgspec.structs.astuple(usage)
+                draft.call(block.id, block.name, arguments.shell_command(), arguments.usual_file())
+        if message.usage:
             reply_id = message.id or draft.stamp or str(len(draft.entries))
-            draft.usage(reply_id, message.model, (fresh or 0, output or 0, read or 0, written or 0))
+            self._usage(reply_id, message.model, message.usage, record.cost_usd, subagent=False)
+
+    def _subagent(self, record: Record) -> None:
+        """Only its tokens count. The parent's progress records and the subagent's file share a reply's id."""
+        draft, message = self.draft, record.message
+        if record.cwd:
+            draft.worked_in.add(record.cwd)
+        if not (record.type == "assistant" and isinstance(message, Message) and message.usage):
+            return
+        if message.model != "<synthetic>" and message.id not in self.not_its_own:
+            time, draft.time, draft.stamp = draft.time, record.timestamp or draft.time, "subagent"
+            reply_id = message.id or f"{record.uuid}{record.timestamp}"
+            self._usage(reply_id, message.model, message.usage, record.cost_usd, subagent=True)
+            draft.time = time
+
+    def _usage(self, reply_id: str, model: str | None, usage: Usage, cost: float | None, *, subagent: bool) -> None:
+        requests = usage.iterations or []
+        # The reply's own split of cache writes covers only its first request.
+        own = [each for each in requests if each.type not in _BILLED_APART and each.cache_creation] or [usage]
+        self.draft.usage(
+            reply_id,
+            f"{model}-fast" if usage.speed == "fast" else model,
+            usage.tokens(),
+            cache_write_1h=sum(each.hour_tokens() or 0 for each in own) if usage.cache_creation else None,
+            cost_usd=cost,
+            subagent=subagent,
+        )
+        for number, request in enumerate(requests):
+            if request.type in _BILLED_APART:
+                self.draft.usage(
+                    f"{reply_id} {number}",
+                    request.model or model,
+                    request.tokens(),
+                    cache_write_1h=request.hour_tokens(),
+                    subagent=subagent or request.type == "advisor_message",
+                )
 
 
-def _is_human(origin: _Origin | str | None) -> bool:
-    return not isinstance(origin, _Origin) or origin.kind == "human"
+def _is_human(origin: Origin | str | None) -> bool:
+    return not isinstance(origin, Origin) or origin.kind == "human"
 
 
 def _answers(result: Any, output: str) -> str:

@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 import os
-import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
+from zlib import crc32
 
+from backlore.clients.codex.threads import FOLDERS, thread_of, thread_titles
 from backlore.clients.contract import Client, Mark, folder_from, home_path
 from backlore.model.source import Source, Unit, source_at
 
 if TYPE_CHECKING:
     from backlore.clients.draft import Draft
     from backlore.clients.lines import Transcript
+    from backlore.clients.setup.spec import Setup
 
 BARE_ITEMS = frozenset({
     "message", "reasoning", "function_call", "function_call_output", "local_shell_call", "custom_tool_call",
     "custom_tool_call_output", "web_search_call",
 })  # fmt: skip
-_THREAD = re.compile(r"(.*[/\\]rollout-[\dT-]{19}-([0-9a-f-]{36}))(?:_[0-9a-f-]{36})?\.jsonl(?:\.zst)?")
 
 
 class Codex(Client):
@@ -41,32 +42,37 @@ class Codex(Client):
         return folder_from("CODEX_HOME", home_path(".codex"))
 
     def folders(self) -> list[str]:
-        return [os.path.join(self.root(), name) for name in ("sessions", "archived_sessions")]
+        return [os.path.join(self.root(), name) for name in FOLDERS]
 
     def read(self, transcript: Transcript) -> list[Draft]:
         from backlore.clients.codex.reader import read
 
-        return [read(transcript.lines(), transcript.tally, transcript.path)]
+        return [read(transcript)]
 
     def claims(self, path: str) -> bool:
-        return "rollout-" in path and _THREAD.fullmatch(path) is not None
+        return "rollout-" in path and thread_of(path) is not None
 
-    def units(self, sources: Sequence[Source]) -> list[Unit]:
+    def units(self, sources: Sequence[Source]) -> Iterator[Unit]:
         """A revert goes on in a new file beside the first, and only the two together say what was taken back."""
         given = {source.path: source for source in sources}
-        paths = set(given)
-        for folder in set(map(os.path.dirname, given)):
+        folders = defaultdict(set)
+        for path in given:
+            folders[os.path.dirname(path)].add(path)
+        for folder, paths in folders.items():
             with suppress(OSError):
                 paths.update(os.path.join(folder, name) for name in os.listdir(folder))
-        threads = defaultdict(list)
-        for path in sorted(paths):
-            if thread := _THREAD.fullmatch(path):
-                threads[thread[1]].append(path)
-        return [
-            tuple(given.get(path) or source_at(path) for path in files)
-            for files in threads.values()
-            if any(path in given for path in files)
-        ]
+            threads, titles = defaultdict(list), thread_titles(folder)
+            for path in sorted(paths):
+                threads[thread_of(path)].append(path)
+            for thread, files in threads.items():
+                if thread and not given.keys().isdisjoint(files):
+                    stamp = crc32(titles.get(thread, "").encode(errors="replace"))
+                    yield tuple((given.get(path) or source_at(path))._replace(stamp=stamp) for path in files)
 
     def resume(self, native_id: str, transcript_path: str) -> list[str]:
         return ["codex", "resume", native_id]
+
+    def setup(self) -> Setup:
+        from backlore.clients.codex.hooks import setup
+
+        return setup(self.root())

@@ -14,6 +14,7 @@ from backlore.clients.side_files import setting
 if TYPE_CHECKING:
     from backlore.clients.draft import Draft
     from backlore.clients.lines import Transcript
+    from backlore.clients.setup.spec import Setup
 
 _DAYS_KEPT = 30
 _DAYS_IN = {"h": 1 / 24, "d": 1, "w": 7, "m": 30}
@@ -39,7 +40,7 @@ class Gemini(Client):
     def read(self, transcript: Transcript) -> list[Draft]:
         from backlore.clients.gemini.reader import read
 
-        return [read(transcript.lines(), transcript.tally, transcript.path)]
+        return [read(transcript)]
 
     def days_kept(self) -> float:
         match setting(os.path.join(self.root(), "settings.json"), "general", "sessionRetention"):
@@ -51,3 +52,8 @@ class Gemini(Client):
 
     def resume(self, native_id: str, transcript_path: str) -> list[str]:
         return ["gemini", "--resume", native_id]
+
+    def setup(self) -> Setup:
+        from backlore.clients.gemini.hooks import setup
+
+        return setup(self.root())

@@ -2,20 +2,22 @@
 
 import os
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
-from backlore.clients import tools
-from backlore.clients.draft import Draft, NotASessionError
-from backlore.clients.lines import NULL, Tally, open_bytes, records
+from backlore.clients import prose, tools
+from backlore.clients.draft import Draft
+from backlore.clients.lines import NULL, Transcript
+from backlore.clients.side_files import parsed, side_text
 from backlore.files import ancestors
 from backlore.projects.resolve import folder_hash
 
 _FAILED = re.compile(r"^(?:Output: )?Exit Code: (\d{1,4})", re.MULTILINE)
 _PATH = re.compile(r"(?<![\w/.])(?:/[\w.@+-]{1,100}){2,12}")
 _MAX_PATHS_TRIED = 2000
+_ANSWERED_BY_THE_CLIENT = ("<state_snapshot>", "This is the Gemini CLI.")
+_DECLINED = re.compile("User (?:denied|did not allow)")
 
 
 class _Call(msgspec.Struct, gc=False):
@@ -51,6 +53,8 @@ class _Record(msgspec.Struct, rename="camel"):
     type: str | None = None
     timestamp: str | float | None = None
     content: str | list[_Part | str] | _Part | None = None
+    display_content: str | list[_Part | str] | _Part | None = None
+    directories: list[str] | None = None
     model: str | None = None
     tokens: _Tokens | None = None
     tool_calls: list[_Call] | None = None
@@ -63,25 +67,33 @@ class _Record(msgspec.Struct, rename="camel"):
 _RECORD = msgspec.json.Decoder(_Record)
 
 
-def read(lines: Iterator[bytes], tally: Tally, path: str) -> Draft:
-    log = _Log()
-    for record in records(lines, _RECORD, tally):
-        tally.records += len(record.messages or ())
+def read(transcript: Transcript) -> Draft:
+    log, path = _Log(), transcript.path
+    for record in transcript.records(_RECORD):
+        transcript.tally.records += len(record.messages or ())
         if not log.replay(record):
-            tally.unknown(record.type)
+            transcript.tally.unknown(record.type)
     draft = log.draft
+    if draft.is_subagent:
+        path = os.path.dirname(path)
+        if os.path.basename(os.path.dirname(path)) == "chats":  # its folder is named for its parent
+            draft.native_id = os.path.basename(path)
     draft.cwd = _project_root(path, log.project_hash) or log.root_by_hash()
     draft.cwd_hash = log.project_hash
-    after_snapshot = False
+    is_canned = False
     for message in log.messages.values():
         draft.time, draft.node = message.timestamp or draft.time, message.id
         draft.stamp = f"{message.id}{message.timestamp}" if message.timestamp else ""
-        text = _text(message)
+        text = _text(message.content)
         if message.type == "user":
-            draft.prompt(text)
-        elif message.type == "gemini" and (message.tokens or not after_snapshot):
+            # What was typed is kept apart where the client expanded it, as it does a /command or an @file.
+            if said := prose.spoken(_text(message.display_content)) or prose.spoken(text):
+                draft.prompt(said)
+        elif message.type == "gemini" and (message.tokens or not is_canned):
             _reply(draft, message, text)
-        after_snapshot = message.type == "user" and "<state_snapshot>" in text
+        elif text.startswith("Request cancelled"):
+            draft.interrupt()
+        is_canned = message.type == "user" and text.startswith(_ANSWERED_BY_THE_CLIENT)
     draft.discard(log.rewound)
     return draft
 
@@ -97,19 +109,21 @@ class _Log:
 
     def replay(self, record: _Record) -> bool:
         if record.rewind_to is not None:
-            order = list(self.messages)
-            self.rewound.update(order[order.index(record.rewind_to) :] if record.rewind_to in order else order)
+            if record.rewind_to in self.messages:  # otherwise its line is lost, and nobody can tell what went
+                order = list(self.messages)
+                self.rewound.update(order[order.index(record.rewind_to) :])
         elif record.patch:
             for update in record.patch.updates or [record.patch]:
                 if (message := self.messages.get(update.id)) and update.tool_calls:
                     results = {call.id: call.result for call in update.tool_calls}
                     for call in message.tool_calls or ():
                         call.result = results.get(call.id, call.result)
-                if message and _text(update) and not _text(message):
+                if message and _text(update.content) and not _text(message.content):
                     message.content = update.content
         elif header := record.set or (record if record.session_id else None):
-            if header.kind == "subagent":
-                raise NotASessionError("subagent")
+            self.draft.is_subagent |= header.kind == "subagent"
+            for folder in header.directories or ():
+                self.draft.work_in(folder)
             self.draft.native_id = self.draft.native_id or header.session_id
             self.draft.title = header.summary or self.draft.title
             self.project_hash = self.project_hash or header.project_hash
@@ -135,8 +149,8 @@ class _Log:
         return None
 
 
-def _text(message: _Record) -> str:
-    parts = message.content if isinstance(message.content, list) else [message.content or ""]
+def _text(content: str | list[_Part | str] | _Part | None) -> str:
+    parts = content if isinstance(content, list) else [content or ""]
     return "\n".join(part if isinstance(part, str) else "" if part.thought else part.text for part in parts).strip()
 
 
@@ -144,16 +158,19 @@ def _reply(draft: Draft, message: _Record, text: str) -> None:
     draft.reply(text)
     for call in message.tool_calls or ():
         arguments = tools.arguments_of(call.args)
-        event = draft.call(call.id, call.name, arguments.shell_command(), arguments.file())
+        event = draft.call(call.id, call.name, arguments.shell_command(), arguments.usual_file())
         output = _output(call)
         if call.name == "ask_user" and call.status == "success":
             draft.prompt(_answers(arguments.questions, tools.value_of(output)))
-        elif call.status != "cancelled":
+        elif call.status == "cancelled":
+            (draft.decline if _DECLINED.search(output) else draft.interrupt)(event)
+        elif call.status in ("success", "error", None):
             failure = _FAILED.search(output) if event.action == "command" else None
-            output = output.replace("<untrusted_context>", "").replace("</untrusted_context>", "").strip()
             draft.result(
-                event, output.removeprefix("Output: "), int(failure[1]) if failure else int(call.status == "error")
+                event, tools.reported_output(output), int(failure[1]) if failure else int(call.status == "error")
             )
+        if event.action == "command":
+            draft.work_in(arguments.dir_path)
     if tokens := message.tokens:
         given, written, cached, thoughts, tool = (count or 0 for count in msgspec.structs.astuple(tokens))
         counts = (max(given - cached, 0) + tool, written + thoughts, cached, 0)
@@ -163,7 +180,7 @@ def _reply(draft: Draft, message: _Record, text: str) -> None:
 def _output(call: _Call) -> str:
     try:
         response = tools.value_of(call.result)[0]["functionResponse"]["response"]
-        return tools.text_of(response.get("output") or response.get("error"))
+        return prose.without_injection(tools.text_of(response.get("output") or response.get("error")))
     except (LookupError, TypeError, AttributeError):
         return ""
 
@@ -177,20 +194,12 @@ def _answers(questions: Any, reply: Any) -> str:
 
 def _project_root(path: str, project_hash: str | None) -> str | None:
     folder = os.path.dirname(os.path.dirname(path))
-    if root := _side_file(os.path.join(folder, ".project_root")).strip():
+    if root := side_text(os.path.join(folder, ".project_root")).strip():
         return root
-    listed = tools.value_of(_side_file(os.path.join(os.path.dirname(os.path.dirname(folder)), "projects.json")))
+    listed = parsed(side_text(os.path.join(os.path.dirname(os.path.dirname(folder)), "projects.json")))
     projects = listed.get("projects") if isinstance(listed, dict) else None
     return (
         next((root for root in projects if folder_hash(root) == project_hash), None)
         if isinstance(projects, dict)
         else None
     )
-
-
-def _side_file(path: str) -> str:
-    try:
-        with open_bytes(path) as file:
-            return file.read(1 << 22).decode(errors="replace")
-    except OSError:
-        return ""

@@ -6,10 +6,12 @@ import os
 from typing import TYPE_CHECKING
 
 from backlore.clients.contract import Client, Mark, folder_from, home_path
+from backlore.clients.side_files import setting
 
 if TYPE_CHECKING:
     from backlore.clients.draft import Draft
     from backlore.clients.lines import Transcript
+    from backlore.clients.setup.spec import Setup
 
 
 class Pi(Client):
@@ -24,12 +26,22 @@ class Pi(Client):
 
     def folders(self) -> list[str]:
         usual = os.path.join(self.root(), "sessions")
-        return sorted({usual, folder_from("PI_CODING_AGENT_SESSION_DIR", usual)})
+        folders = {usual, folder_from("PI_CODING_AGENT_SESSION_DIR", usual)}
+        chosen = setting(os.path.join(self.root(), "settings.json"), "sessionDir")
+        # A relative folder lies in each project, and the capture hook names those files.
+        if isinstance(chosen, str) and os.path.isabs(chosen := os.path.expanduser(chosen)):
+            folders.add(os.path.normpath(chosen))
+        return sorted(folders)
 
     def read(self, transcript: Transcript) -> list[Draft]:
         from backlore.clients.pi.reader import read
 
-        return [read(transcript.lines(), transcript.tally, transcript.path)]
+        return [read(transcript)]
 
     def resume(self, native_id: str, transcript_path: str) -> list[str]:
         return ["pi", "--session", transcript_path]
+
+    def setup(self) -> Setup:
+        from backlore.clients.pi.hooks import setup
+
+        return setup(self.root())

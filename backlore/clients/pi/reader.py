@@ -1,17 +1,23 @@
 """Pi: a header, then entries linked into a tree (a plain list in version 1)."""
 
-from collections.abc import Iterator
+import re
+from typing import Any
 
 import msgspec
 
-from backlore.clients import tools
+from backlore.clients import prose, tools
 from backlore.clients.draft import Draft, abandoned
-from backlore.clients.lines import NULL, Tally, records
+from backlore.clients.lines import NULL, Transcript
 
 _BOOKKEEPING = frozenset({
     "custom_message", "compaction", "branch_summary", "context_edit", "model_change", "thinking_level_change",
     "session_info", "usage", "custom", "label",
 })  # fmt: skip
+_FILE_NAME = re.compile(r"\dZ_([0-9a-f-]{36})\.jsonl$")
+
+
+class _Cost(msgspec.Struct, gc=False):
+    total: float | None = None
 
 
 class _Usage(msgspec.Struct, gc=False, rename="camel"):
@@ -19,6 +25,8 @@ class _Usage(msgspec.Struct, gc=False, rename="camel"):
     output: int | None = 0
     cache_read: int | None = 0
     cache_write: int | None = 0
+    cache_write_1h: int | None = msgspec.field(default=None, name="cacheWrite1h")
+    cost: _Cost | float | None = None
 
 
 class _Block(msgspec.Struct, gc=False):
@@ -40,6 +48,8 @@ class _Message(msgspec.Struct, gc=False, rename="camel"):
     command: str = ""
     output: str = ""
     exit_code: int | None = None
+    cancelled: bool | None = None
+    exclude_from_context: bool | None = None
 
 
 class _Entry(msgspec.Struct, gc=False, rename="camel"):
@@ -51,6 +61,8 @@ class _Entry(msgspec.Struct, gc=False, rename="camel"):
     parent_session: str | None = None
     branched_from: str | None = None
     name: str | None = None
+    title: str | None = None
+    model: Any = None
     message: _Message | None = None
     usage: _Usage | None = None
 
@@ -58,16 +70,18 @@ class _Entry(msgspec.Struct, gc=False, rename="camel"):
 _ENTRY = msgspec.json.Decoder(_Entry)
 
 
-def read(lines: Iterator[bytes], tally: Tally, path: str) -> Draft:
+def read(transcript: Transcript) -> Draft:
     draft = Draft("pi")
     parents: dict[str, str | None] = {}
     model = None
-    for entry in records(lines, _ENTRY, tally):
+    for entry in transcript.records(_ENTRY):
         # The id is left out of the stamp: migrating a version 1 file adds ids to old entries.
         draft.time, draft.stamp, draft.node = entry.timestamp or draft.time, str(entry.timestamp or ""), entry.id
         if entry.type == "session":
             draft.native_id, draft.cwd = draft.native_id or entry.id, draft.cwd or entry.cwd
             draft.is_fork = bool(entry.parent_session or entry.branched_from)
+            draft.title = entry.title or draft.title
+            draft.work_in(entry.cwd)
             continue
         if entry.id:
             parents[entry.id] = entry.parent_id
@@ -77,14 +91,21 @@ def read(lines: Iterator[bytes], tally: Tally, path: str) -> Draft:
         elif entry.type == "session_info":
             draft.title = entry.name
         elif entry.type not in _BOOKKEEPING:
-            tally.unknown(entry.type)
-        usage = message.usage if message else entry.usage
-        if usage and any(
-            counts := (usage.input or 0, usage.output or 0, usage.cache_read or 0, usage.cache_write or 0)
-        ):
-            draft.usage(f"{entry.id}{entry.timestamp}", model, counts)
+            transcript.tally.unknown(entry.type)
+        if usage := message.usage if message else entry.usage:
+            is_nested = bool(message and message.role == "toolResult")  # a tool that called a model of its own
+            _count(draft, f"{entry.id}{entry.timestamp}", tools.text_of(entry.model) or model, usage, is_nested)
+    if not draft.native_id and (named := _FILE_NAME.search(transcript.path)):
+        draft.native_id = named[1]  # the file was deleted while Pi ran, and went on without its header
     draft.discard(abandoned(parents, set(parents)))
     return draft
+
+
+def _count(draft: Draft, reply_id: str, model: str | None, usage: _Usage, is_nested: bool) -> None:
+    counts = (usage.input or 0, usage.output or 0, usage.cache_read or 0, usage.cache_write or 0)
+    if any(counts):
+        cost = usage.cost.total if isinstance(usage.cost, _Cost) else usage.cost
+        draft.usage(reply_id, model, counts, cache_write_1h=usage.cache_write_1h, cost_usd=cost, subagent=is_nested)
 
 
 def _take(draft: Draft, message: _Message) -> None:
@@ -97,9 +118,19 @@ def _take(draft: Draft, message: _Message) -> None:
         for block in blocks:
             if block.type == "toolCall":
                 arguments = tools.arguments_of(block.arguments)
-                draft.call(block.id, block.name, arguments.shell_command(), arguments.file())
+                draft.call(block.id, block.name, arguments.shell_command(), arguments.usual_file())
+        if message.stop_reason == "aborted":
+            draft.interrupt()
     elif message.role == "toolResult" and (call := draft.answered_call(message.tool_call_id)):
-        draft.result(call, text, (tools.exit_code_in(text[-60:]) or 1) if message.is_error else 0)
+        text = prose.without_injection(text).rstrip()
+        if message.is_error and text.endswith(("Command aborted", "Operation aborted")):
+            draft.interrupt(call)
+        elif not text.startswith("Skipped due to queued user message"):
+            draft.result(call, text, (tools.exit_code_in(text[-60:]) or 1) if message.is_error else 0)
     elif message.role == "bashExecution":
-        exit_code = None if message.exit_code is None else max(-9999, min(message.exit_code, 9999))
-        draft.result(draft.call(None, "bash", message.command), message.output, exit_code)
+        if message.exclude_from_context:  # typed with `!!`, which keeps it from the model
+            draft.node = object()
+            draft.discard([draft.node])
+        call = draft.call(None, "bash", message.command)
+        if not (message.exclude_from_context or message.cancelled):
+            draft.result(call, message.output, message.exit_code)

@@ -22,4 +22,4 @@ class Plain(Client):
     def read(self, transcript: Transcript) -> list[Draft]:
         from backlore.clients.plain.reader import read
 
-        return [read(transcript.lines(), transcript.tally, transcript.path)]
+        return read(transcript)

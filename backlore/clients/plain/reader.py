@@ -7,33 +7,70 @@ import msgspec
 
 from backlore.clients import tools
 from backlore.clients.draft import Draft
-from backlore.clients.lines import Tally, records
+from backlore.clients.lines import Transcript
 
 _LINE = msgspec.json.Decoder(dict[str, Any] | list[Any])
+_SHARED_FIELDS = ("session_id", "cwd", "timestamp")
+# An id such as `1` or `default-session` comes up again in other logs. A UUID or a time does not.
+_UNIQUE_LENGTH, _UNIQUE_DIGITS = 16, 6
 
 
-def read(lines: Iterator[bytes], tally: Tally, path: str) -> Draft:
-    draft = Draft("plain")
-    for line in records(lines, _LINE, tally):
+def read(transcript: Transcript) -> list[Draft]:
+    messages = list(_messages(transcript))
+    ids = [
+        each if isinstance(each := message.get("session_id"), str | int) and each != "" else None
+        for message in messages
+    ]
+    first_named = next((each for each in ids if isinstance(each, str)), None)
+    session = next((each for each in ids if each is not None), None)
+    drafts: dict[str | int | None, Draft] = {}
+    time, position = None, 0
+    for message, named in zip(messages, ids, strict=True):
+        session = session if named is None else named  # a line without an id goes on from the one before
+        if (draft := drafts.get(session)) is None:
+            draft = drafts[session] = Draft("plain")
+            draft.native_id = session if isinstance(session, str) else None
+        time = draft.time = message.get("timestamp") or time
+        draft.stamp = f"{(first_named, position)}"
+        position -= len(draft.entries)
+        _take(draft, message)
+        position += len(draft.entries)
+    for number, draft in enumerate(drafts.values()):
+        _tell_apart(draft)
+        if number:
+            draft.record_count = len(draft.entries)
+        else:
+            # Release 0.1.0 stored the whole log as this session.
+            draft.time = time
+            draft.former_native_id = first_named if draft.id_parts else None
+    return list(drafts.values())
+
+
+def _messages(transcript: Transcript) -> Iterator[dict[str, Any]]:
+    for line in transcript.records(_LINE):
         messages = line if isinstance(line, list) else line.get("messages") or [line]
+        shared = {name: line[name] for name in _SHARED_FIELDS if name in line} if isinstance(line, dict) else {}
         for message in messages if isinstance(messages, list) else [line]:
-            tally.records += 1
-            _take(
-                draft,
-                {key.lower(): value for key, value in message.items()} if isinstance(message, dict) else {},
-                tally,
-            )
-    return draft
+            transcript.tally.records += 1
+            fields = {key.lower(): value for key, value in message.items()} if isinstance(message, dict) else {}
+            role = tools.text_of(fields.get("role")).strip().lower()
+            if role not in ("user", "human", "assistant", "model", "ai", "system", "developer", "tool", "function"):
+                transcript.tally.unknown(role or "no role")
+            yield shared | fields | {"role": role}
 
 
-def _take(draft: Draft, message: dict[str, Any], tally: Tally) -> None:
-    role, text = tools.text_of(message.get("role")).strip().lower(), tools.text_of(message.get("content"))
-    draft.time = message.get("timestamp") or draft.time
-    draft.cwd = draft.cwd or tools.text_of(message.get("cwd")) or None
-    draft.native_id = draft.native_id or tools.text_of(message.get("session_id")) or None
-    if role in ("user", "human"):
-        draft.prompt(text)
-    elif role in ("assistant", "model", "ai"):
-        draft.reply(text)
-    elif role not in ("system", "developer", "tool", "function"):
-        tally.unknown(role or "no role")
+def _take(draft: Draft, message: dict[str, Any]) -> None:
+    folder = tools.text_of(message.get("cwd"))
+    draft.cwd = draft.cwd or folder or None
+    draft.work_in(folder)
+    if message["role"] in ("user", "human"):
+        draft.prompt(tools.text_of(message.get("content")))
+    elif message["role"] in ("assistant", "model", "ai"):
+        draft.reply(tools.text_of(message.get("content")))
+
+
+def _tell_apart(draft: Draft) -> None:
+    name = draft.native_id
+    if name and draft.entries and (len(name) < _UNIQUE_LENGTH or sum(map(str.isdigit, name)) < _UNIQUE_DIGITS):
+        first = draft.entries[0]
+        draft.id_parts = (draft.cwd or "", str(first.time or ""), first.event.text)
