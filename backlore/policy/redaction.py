@@ -1,185 +1,153 @@
-"""Takes secrets and control characters out of text. All patterns run on RE2, so time is linear in the text."""
+"""Takes secrets and invisible characters out of text. The rules that find secrets are in `secrets/`."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
 import re2
 
 from backlore.errors import BackloreError
+from backlore.policy.secrets import blocks, named, places, vendors
+from backlore.policy.secrets.rule import OPTIONS, Rule, Span, compiled
+from backlore.policy.secrets.values import is_distinctive
 
 MARK = b"[REDACTED]"
+FINGERPRINT = "fingerprint:"  # opens an entry among the user's patterns that stands for one secret
 
-_VENDOR_TOKENS = [
-    r"sk-(?:ant|proj|or|svcacct|admin)-[\w-]{16,}",
-    r"sk-[A-Za-z0-9]{20,}[\w-]*",
-    r"[sr]k_(?:live|test)_[A-Za-z0-9]{10,}",
-    r"whsec_[A-Za-z0-9+/=]{20,}",
-    r"gh[pousr]_[A-Za-z0-9]{20,}",
-    r"github_pat_\w{20,}",
-    r"gl(?:pat|rt|dt|ptt)-[\w-]{16,}",
-    r"xox[abeprs]-[\w-]{10,}",
-    r"xapp-\d-[\w-]{10,}",
-    r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b",
-    r"AIza[\w-]{30,}",
-    r"ya29\.[\w.-]{20,}",
-    r"GOCSPX-[\w-]{20,}",
-    r"(?:npm|hf|gsk|r8|shpat|shpss|dop_v1|lin_api|sbp|pnu|pnb|ntn|sntrys|trix)_[A-Za-z0-9]{28,}",
-    r"(?:xai|pplx)-[A-Za-z0-9]{32,}",
-    r"(?:dckr_pat_|pypi-Ag|hv[sb]\.|ATATT3|AGE-SECRET-KEY-1|tskey-)[\w=-]{20,}",
-    r"dapi[0-9a-f]{32}",
-    r"SG\.[\w-]{16,}\.[\w-]{16,}",
-    r"\d{8,10}:AA[\w-]{30,}",
-    r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
-]
-_SECRET_NAME = (
-    r"(?i:(?:pass(?:word|wd|phrase)|[_-](?:pwd|pass)|secret|token|credentials?"
-    r"|(?:api|access|secret|private|auth|signing|encryption|account|master|licen[sc]e)[_ -]?key)"
-    r"(?:_(?:base|prod|production|staging|dev|live|\d{1,2}))?|パスワード|密码|密碼|비밀번호)"
+_RULES = [*vendors.RULES, *blocks.RULES, *places.RULES, *named.RULES]
+_LONGEST_REPEAT = 2048
+_REPEATS_IN_A_PATTERN = 2000
+
+# Control characters other than tab and line feed, marks of direction, characters without width, and tag characters.
+_UNSEEN = (
+    "\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u180e\u200b\u200e\u200f\u202a-\u202e\u2060-\u206f\u3164"
+    "\ufeff\uffa0\ufff9-\ufffb\U0001d173-\U0001d17a\U000e0000-\U000e007f"
 )
-_GIVES = (
-    r"""\\?["'`]?\]?(?:\*\*)?(?:: *(?:str|string|String))?[ \t]*(?::=|=>|[:=：]| is[ :]|[は是为는]:?)(?:\*\* )?[ \t]*"""
-    r"(?:[|>][+-]?\n[ \t]+)?"
+# Emoji, Persian, Indic scripts and Japanese names need one of these after a character. A run of them hides a message.
+_JOINERS, _SELECTORS = "\u200c\u200d", "\ufe00-\ufe0f\U000e0100-\U000e01ef"
+_INVISIBLE = (
+    rf"\x1b\[[0-9;?]*+[ -/]*+[@-~]|[{_UNSEEN}]"
+    rf"|(?<![^\x00-\x7f{_UNSEEN}{_JOINERS}])[{_JOINERS}]"
+    rf"|(?<![^\x00-\x7f{_UNSEEN}{_JOINERS}{_SELECTORS}])(?!\ufe0f\u20e3)[{_SELECTORS}]"
 )
-_QUOTED = r"""(?:[br]?(?:"")?"((?:[^"\n\\]|\\[^"\n]|\\"\w){4,})|\\"([^"\n\\]{4,})|[br]?'([^'\n]{4,}))"""
-_VALUE = rf"""(?:{_QUOTED}|`([^`\s]{{4,}})|([^\s"'`,;=:\\][^\s"'`,;\\]{{3,}}))"""
-# A pattern's first matching group, where it has any, is the secret; the rest of the match stays.
-_ALWAYS = [
-    r"(?is:<private(?: \w+=[^<>]*)?>(?:<private>.*?</private>|.)*?(?:</private>|$))",
-    r"(?s:-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z ]*-----|$))",
-    rf"(?:\b|\\[nt]|_|%[0-9A-F]{{2}})({'|'.join(_VENDOR_TOKENS)})",
-    r"https://(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})",
-]
-# These also fit ordinary code, so each value is judged.
-_JUDGED = [
-    r"://[^\s:/@]*:([^\s/]+)@[\w\[]",
-    r"(?i:\bbearer +)([\w.~+/-]{16,}=*)",
-    r"(?i:authorization[\"']?: *[\"']?(?:basic|token) +)([\w+/-]{8,}=*)",
-    r"""(?m:^[ \t]*(?:export )?[A-Z_]*(?:PASSWORD|SECRET)=([^\s"'`,;]+[,;][^\s"'`=]+)$)""",
-    rf"{_SECRET_NAME}{_GIVES}{_VALUE}",
-    rf"""{_SECRET_NAME}":\s+{_QUOTED}""",
-    rf"""\b(?:name|key)"?: *["']?\w*{_SECRET_NAME}["']?[,\s]+"?value"?: *{_VALUE}""",
-    rf"<\w*{_SECRET_NAME}>([^<\s]{{4,}})</",
-    rf"\b(?:[Pp]wd|PASS)={_VALUE}",
-    r"(?:\bPASSWORD|(?i:with (?:encrypted )?password|identified by)) '([^'\n]{4,})",
-    r"""--(?:password|passwd|token|secret|api-key) ["']?([^\s"'-][^\s"']{3,})""",
-    r"""\bcurl\b[^\n|;]* (?:-u|--user) ["']?[^\s:]+:([^\s"']+)""",
-    r"""\b(?:mysql(?:dump|admin)?\b[^\n|;]* -p|sshpass -p ?)["']?([^\s"']{4,})""",
-    r"[?&](?:sig|X-Amz-Signature)=([\w%+/=-]{16,})",
-]
-# These say too little by themselves, so the value must also look generated.
-_IF_GENERATED = [
-    rf"""(?:{_SECRET_NAME}|\bpass:)(?:["'],|:| \|| set to| to)?\s+["'`]?([\w+/=!@#$%^&*-]{{8,}})""",
-    r"""(?:[A-Z]_KEY|key-data|"auth")["']? ?[:=] ?["']?(?:base64:)?([\w+/=-]{16,})""",
-    r"""(?i:(?:authorization|cookie)["']?: *["']?(?:[a-z]+ |(?:[\w.-]+=[^\s;]{0,15}; )*[\w.-]+=)?)([\w+/=%.-]{16,})""",
-    r"https?://(\w{20,})@",
-    r"""\b(?:redis-cli\b[^\n|;]* -a|docker login\b[^\n|;]* -p) ["']?([^\s"']{6,})""",
-]
-# Colour codes, control characters other than tab and line feed, and marks that reverse the text's direction.
-_CONTROLS = re2.compile(rb"\x1b\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x{9f}\x{202a}-\x{202e}\x{2066}-\x{2069}]")
-_PLACEHOLDER = re2.compile(
-    rb"^(?:\$[{(]|\$[A-Z_]+$|\$[a-z_]+$|[<{\[(](?:\D*$|.*[>}\])])|%[s(]|\*+$|\.\.\.|"
-    rb"(?i:x+$|your[_ -]|redacted|env[.:(]|"
-    rb"(?:true|false|null|none|nil|undefined|string|str|bool|boolean|number|int|bytes|required|optional|"
-    rb"await|write|read|inherit|include|omit|same-origin)[)\]}>.|?]*$))"
-)
-_CODE = re2.compile(
-    rb"^[&*!]?[A-Za-z_][\w]*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*[(\[<]|^[&*]?[A-Za-z_]+\d?(?:\??\.[A-Za-z_]\w*)+\W*$"
-)
-_WORDS = re2.compile(rb"^(?:[&*]?[A-Za-z_./-]+|[^\x00-\x7f].*)[)\]}>.:!?*]*$")
-_NAMES_A_SECRET = re2.compile(rb"(?i)pass|pwd|secret|token|key|cred")
-_STATES_A_VALUE = re2.compile(rb"^[A-Z_ -]+=$|^(?i:[_-]?(?:pass\w*|pwd|secret)(?:=|: *))$|^--")
-_VARIABLE = re2.compile(rb"^[&*]?(?:[A-Za-z]+_|[a-z]+(?:[A-Z][a-z]+)*[A-Z]|(?:pass\w{0,6}|pwd|secret|token|key)\W*$)")
-_DIGIT_AMID_LETTERS = re2.compile(rb"[A-Za-z][0-9]+[A-Za-z]")
-_HASH_OR_UUID = re2.compile(rb"^(?:[0-9a-f]{7,12}|[0-9a-f]{40}|[0-9a-f]{8}(?:-[0-9a-f]+){4})$")
-_PROSE_FOLLOWS = re2.compile(rb"^ [A-Za-z]")
+_SECRET_SOURCE = r"(?i)\.env\b|printenv|\benv *(?:$|\|)|credential|secret|\.(?:netrc|npmrc|pypirc|pgpass|tfvars)\b"
 
 
 class Redactor:
-    """Call it on any text before that text is written anywhere."""
+    """Call it on any text before that text is written anywhere. Earlier marks stay as they are."""
 
     def __init__(self, own_patterns: Sequence[str] = ()) -> None:
-        self._any, self._patterns = _compile(tuple(own_patterns))
+        self._triggers, self._finders, self._always = _compile(tuple(own_patterns))
 
     def __call__(self, text: str) -> str:
+        data, spans = self.scan(text)
+        if spans and (repeats := _Repeats(_secrets(data, spans))):
+            spans += repeats.find(data)
+        return _hide(data, spans)
+
+    def across(self, texts: Iterable[str | None]) -> Callable[[str], str]:
+        """A function that redacts, and also hides every secret of these texts wherever it is repeated."""
+        scans = {text: self.scan(text) for text in set(texts) if text}
+        repeats = _Repeats(secret for data, spans in scans.values() if spans for secret in _secrets(data, spans))
+
+        def hide(text: str) -> str:
+            data, spans = scans.get(text) or self.scan(text)
+            return _hide(data, [*spans, *repeats.find(data)] if repeats else spans)
+
+        return hide
+
+    def scan(self, text: str) -> tuple[bytes, list[Span]]:
+        """The visible text as UTF-8, and where the secrets are in it. They may overlap."""
         data = text.encode(errors="replace")
-        if not self._any.Match(data):
-            return data.decode()
-        data = bytes(_CONTROLS.sub(b"", data))
-        for position in sorted(self._any.Match(data) or ()):
-            pattern, replace = self._patterns[position]
-            data = bytes(pattern.sub(replace, data))
-        return data.decode(errors="replace")
+        triggered = self._triggers.Match(data) or ()
+        if 0 in triggered:
+            data = printable(text).encode()
+            triggered = self._triggers.Match(data) or ()
+        spans = [span for position in triggered for find in self._finders[position] for span in find(data)]
+        if self._always:
+            spans += self._always(data)
+        return data, spans
 
 
 def printable(text: str) -> str:
-    """The text without what a terminal would obey."""
-    return str(_CONTROLS.sub(b"", text.encode(errors="replace")).decode())
+    """The text without what a terminal would obey or a reader could not see."""
+    return re.sub(_INVISIBLE, "", text.encode(errors="replace").decode())
+
+
+def may_print_secrets(command_or_file: str) -> bool:
+    """Whether a tool call's output is worth scanning for secrets that the dialogue may repeat."""
+    return bool(compiled(_SECRET_SOURCE).search(command_or_file.encode(errors="replace")))
+
+
+def own_rule(pattern: str) -> Rule:
+    """The rule for one of the user's patterns, which hides its whole match."""
+    try:
+        expression = compiled(pattern)
+    except re2.error as error:
+        reason = error.args[0].decode(errors="replace").partition(":")[0]  # the rest would quote the pattern
+        raise BackloreError(
+            f"a redact pattern is not RE2, which has no look-around or back-references: {reason}"
+        ) from None
+    return Rule(pattern, lambda data: (match.span() for match in expression.finditer(data) if match.group()))
+
+
+_Finder = Callable[[bytes], Iterator[Span]]
 
 
 @cache
-def _compile(own_patterns: tuple[str, ...]) -> tuple[Any, list[tuple[Any, Any]]]:
-    options = re2.Options()
-    options.log_errors = False
-    options.max_mem = 64 << 20
-    rules = [
-        *((pattern, _hide_secret) for pattern in _ALWAYS),
-        *((pattern, _hide_unless_code) for pattern in _JUDGED),
-        *((pattern, _hide_if_generated) for pattern in _IF_GENERATED),
-        *((pattern, _hide_match) for pattern in own_patterns),
-    ]
-    any_of = re2.Set.SearchSet(options)
-    patterns: list[tuple[Any, Any]] = []
-    for pattern, replace in rules:
-        try:
-            patterns.append((re2.compile(pattern.encode(), options), replace))
-        except re2.error:
-            raise BackloreError(f"{pattern!r} is not an RE2 pattern (no look-around or back-references)") from None
-        any_of.Add(pattern.encode())
-    patterns.append((_CONTROLS, lambda _: b""))
-    any_of.Add(_CONTROLS.pattern)
-    any_of.Compile()
-    return any_of, patterns
+def _compile(own_patterns: tuple[str, ...]) -> tuple[Any, list[list[_Finder]], _Finder | None]:
+    """One pass over a text tells which rules need to run. The first trigger is for invisible characters."""
+    finders: dict[str, list[_Finder]] = {f"[{_UNSEEN}{_JOINERS}{_SELECTORS}]": []}
+    for rule in (*_RULES, *(own_rule(each) for each in own_patterns if not each.startswith(FINGERPRINT))):
+        finders.setdefault(rule.trigger, []).append(rule.find)
+    triggers = re2.Set.SearchSet(OPTIONS)
+    for trigger in finders:
+        triggers.Add(trigger.encode(errors="replace"))
+    triggers.Compile()
+    if not (fingerprints := [each for each in own_patterns if each.startswith(FINGERPRINT)]):
+        return triggers, list(finders.values()), None
+    from backlore.policy.secrets.fingerprints import Fingerprints
+
+    return triggers, list(finders.values()), Fingerprints(fingerprints).find
 
 
-def _hide_match(match: Any) -> bytes:
-    return MARK if match.group() else b""
+def _secrets(data: bytes, spans: Iterable[Span]) -> Iterator[bytes]:
+    """The secrets to look for elsewhere. One from an address may be repeated without its escapes."""
+    from urllib.parse import unquote_to_bytes
+
+    for start, end in spans:
+        if end - start <= _LONGEST_REPEAT and is_distinctive(secret := data[start:end].strip()):
+            yield secret
+            if b"%" in secret and (plain := unquote_to_bytes(secret)).isascii():
+                yield plain
 
 
-def _hide_secret(match: Any) -> bytes:
-    start, end = match.span(match.lastindex or 0)
-    return bytes(match.string[match.start() : start] + MARK + match.string[end : match.end()])
+class _Repeats:
+    def __init__(self, secrets: Iterable[bytes]) -> None:
+        # A password that is a plain word must not be cut out of a longer word.
+        literals = [
+            rb"\b%b\b" % secret if secret.isalpha() and len(secret) < 16 else re2.escape(secret)
+            for secret in sorted(set(secrets), key=len, reverse=True)
+        ]
+        self._patterns = [
+            re2.compile(b"|".join(literals[start : start + _REPEATS_IN_A_PATTERN]), OPTIONS)
+            for start in range(0, len(literals), _REPEATS_IN_A_PATTERN)
+        ]
+
+    def __bool__(self) -> bool:
+        return bool(self._patterns)
+
+    def find(self, data: bytes) -> Iterator[Span]:
+        return (match.span() for pattern in self._patterns for match in pattern.finditer(data))
 
 
-def _hide_unless_code(match: Any) -> bytes:
-    value = match.group(match.lastindex)
-    lead = match.string[match.start() : match.start(match.lastindex)]
-    after = match.string[match.end() : match.end() + 2]
-    return bytes(match.group()) if _is_harmless(lead, value, after) else _hide_secret(match)
-
-
-def _hide_if_generated(match: Any) -> bytes:
-    value = match.group(1)
-    is_reference = _HASH_OR_UUID.search(value) and match.string[match.start(1) - 1] in b" `"
-    is_generated = len(_DIGIT_AMID_LETTERS.findall(value)) >= 2 and not is_reference
-    return _hide_secret(match) if is_generated else bytes(match.group())
-
-
-def _is_harmless(lead: bytes, value: bytes, after: bytes) -> bool:
-    """Whether what follows a secret's name is a placeholder, a variable, a count or a sentence."""
-    if _PLACEHOLDER.search(value):
-        return True
-    if not _NAMES_A_SECRET.search(lead) and lead.isascii():
-        return False
-    if lead.endswith((b'"', b"'")):
-        return b" " in value and b"pass" not in lead.lower() and not _DIGIT_AMID_LETTERS.search(value)
-    if _CODE.search(value) or (value.rstrip(b".)").isdigit() and b"token" in lead.lower() and len(value) < 10):
-        return True
-    if not _WORDS.search(value):
-        return False
-    # A bare word is a variable or prose, unless it stands where a settings file would put a value.
-    if len(value) >= 24 and value.isalpha() and not _NAMES_A_SECRET.search(value):
-        return False
-    if _NAMES_A_SECRET.search(value) and _VARIABLE.search(value) and not lead.isupper():
-        return True
-    return not _STATES_A_VALUE.search(lead) or (b":" in lead and bool(_PROSE_FOLLOWS.search(after)))
+def _hide(data: bytes, spans: Sequence[Span]) -> str:
+    if not spans:
+        return data.decode()
+    kept, done = [], 0
+    for start, end in sorted([*spans, *(mark.span() for mark in re.finditer(re.escape(MARK), data))]):
+        if start >= done:
+            kept += data[done:start], MARK
+        done = max(done, end)
+    return b"".join([*kept, data[done:]]).decode(errors="ignore")

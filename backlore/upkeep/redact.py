@@ -1,55 +1,55 @@
-"""Applies redaction patterns to text that is already stored."""
+"""Remembers what `redact --pattern` hid, without writing a secret down.
 
+A transcript that grows is read again, so the text would otherwise return. A pattern that describes a kind of secret,
+such as `CUST-\\d{6}`, joins the settings. Of one that spells a secret out, only fingerprints do.
+"""
+
+import re
 from collections.abc import Sequence
-from typing import Any
 
-import pyarrow as pa
+from backlore.errors import BackloreError
+from backlore.policy.redaction import Redactor, own_rule
+from backlore.policy.secrets.fingerprints import fingerprint_of
+from backlore.warehouse.connection import Connection
+from backlore.warehouse.redaction import secrets_in_store
 
-from backlore.config_file import save_setting
-from backlore.home import Home
-from backlore.policy.redaction import Redactor
-from backlore.settings import Settings
-from backlore.upkeep.redacted_text import STRUCTURAL, after_redaction, redact_again
-from backlore.warehouse.connection import Connection, column, staged
-from backlore.warehouse.schema import MEMORY_TABLES
-from backlore.writer.erase import mark_for_compaction
-
-_ROWS_AT_ONCE = 2000
+MAX_FINGERPRINTS = 200  # for one pattern; each different length costs a pass over all new text
+_LONGEST_PREFIX = 12
+_ESCAPE = r"\\[pPx](?:\{[^}]*\}|\w)|\\[^\W_]"
+_SYNTAX = rf"\\([\W_])|{_ESCAPE}|\[(\\?[^\\\]])\]|\[(?:\\.|[^\]])+\]|\(\?[a-zA-Z-]*[:)]|\{{[\d,]+\}}|[()^$*+?]"
+_VARIES = r"(?:\\[dwSp]\w?|\\p\{\w+\}|\[(?:\\.|[^\]]){3,}\])[*+{]"
 
 
-def remember_patterns(home: Home, patterns: Sequence[str]) -> None:
-    """Add them to the settings. A transcript that grows is read again, and its text would otherwise return."""
-    known = Settings(home).redact
-    if new := [pattern for pattern in dict.fromkeys(patterns) if pattern not in known]:
-        save_setting(home, "redact", known + new)
+def entries_for(db: Connection, known: Sequence[str], patterns: Sequence[str]) -> list[str]:
+    """What to add to the setting `redact`. Call it while the store still holds the text."""
+    entries, redact = [], Redactor(known)
+    for pattern in dict.fromkeys(patterns):
+        find = own_rule(pattern).find
+        # What the pattern says once its syntax is gone: `hunter\.2|(?i)falcon` says `hunter.2` and `falcon`.
+        spelt = [_without_syntax(branch).encode() for branch in re.split(r"(?<!\\)\|", pattern)]
+        if not _spells_a_secret(pattern, spelt):
+            entries += [pattern] * (pattern not in known)
+            continue
+        found = secrets_in_store(db, find) | {text[start:end] for text in spelt for start, end in find(text)}
+        secrets = {
+            each.lower() for each in found if (0, len(each)) not in redact.scan(each.decode(errors="replace"))[1]
+        }
+        if len(secrets) > MAX_FINGERPRINTS:
+            raise BackloreError(
+                f"the pattern spells out a secret and matches {len(secrets):,} different texts, more than the limit of "
+                f"{MAX_FINGERPRINTS}. Give the secret alone, or add the pattern to `redact` in the settings yourself"
+            )
+        entries += map(fingerprint_of, sorted(secrets))
+    return entries
 
 
-def redact_stored(db: Connection, redact: Redactor) -> list[str]:
-    """Returns the memories that changed. The caller must recompute the derived rows of the sessions among them."""
-    changed: set[str] = set()
-    for table, owner in MEMORY_TABLES.items():
-        for name, kind, *_ in db.execute(f"DESCRIBE {table}").fetchall():
-            if kind.startswith("VARCHAR") and name not in STRUCTURAL:
-                changed.update(_redact_column(db, table, f'{table}."{name}"', owner, redact))
-    ids = sorted(changed)
-    if ids:
-        after_redaction(db, ids)
-        mark_for_compaction(db)
-    return ids
+def _spells_a_secret(pattern: str, spelt: Sequence[bytes]) -> bool:
+    """False only for a short prefix with a part that varies, where the pattern does not match its own words."""
+    find = own_rule(pattern).find
+    return not re.search(_VARIES, pattern) or any(
+        len(text) > _LONGEST_PREFIX or re.search(rb"\d\D+\d|\d{3}", text) or any(find(text)) for text in spelt
+    )
 
 
-def _redact_column(db: Connection, table: str, field: str, owner: str, redact: Redactor) -> list[str]:
-    changes: list[dict[str, Any]] = []
-    cursor = db.execute(f"SELECT DISTINCT {field} FROM {table} WHERE {field} IS NOT NULL")
-    while values := cursor.fetchmany(_ROWS_AT_ONCE):
-        for (old,) in values:
-            new = redact_again(redact, old) if isinstance(old, str) else [redact_again(redact, each) for each in old]
-            if new != old:
-                changes.append({"before": old, "after": new})
-    if not changes:
-        return []
-    with staged(db, changes=pa.Table.from_pylist(changes)):
-        owners = column(db, f"SELECT DISTINCT {owner} FROM {table} JOIN changes ON {field} = changes.before")
-        name = field.partition(".")[2]
-        db.execute(f"UPDATE {table} SET {name} = changes.after FROM changes WHERE {field} = changes.before")
-    return owners
+def _without_syntax(pattern: str) -> str:
+    return re.sub(_SYNTAX, lambda match: match[1] or (match[2] or "")[-1:], pattern)

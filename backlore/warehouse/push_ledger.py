@@ -13,6 +13,7 @@ class Entry:
     revision: str | None = None
     remote_ids: list[str] = field(default_factory=list)
     operation: str | None = None  # the idempotency key of a change that is not known to have finished
+    is_outdated: bool = False  # the memory was redacted after this copy was sent
 
 
 def read_ledger(db: Connection, target: str) -> dict[str, Entry]:

@@ -1,4 +1,4 @@
-"""The record of runs that changed something."""
+"""The record of runs."""
 
 import json
 from collections.abc import Mapping
@@ -7,8 +7,11 @@ from typing import Any
 from backlore.warehouse.connection import Connection, literal
 
 
-def record_run(db: Connection, command: str, seconds: float, summary: Mapping[str, Any]) -> None:
+def record_run(
+    db: Connection, command: str, seconds: float, summary: Mapping[str, Any], error: str | None = None
+) -> None:
     db.execute(
-        f"""INSERT INTO runs VALUES ({literal(command)}, utc_now() - to_seconds({seconds}), {seconds:.3f},
-        {literal(json.dumps(summary))})"""
+        f"""INSERT INTO runs (command, started_at, seconds, summary, error)
+        VALUES ({literal(command)}, utc_now() - to_seconds({seconds}), {seconds:.3f}, {literal(json.dumps(summary))},
+            {literal(error) if error else "NULL"})"""
     )

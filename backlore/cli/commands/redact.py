@@ -11,31 +11,45 @@ from backlore.terminal import say
 
 
 @click.command()
-@click.option("--pattern", "patterns", multiple=True, metavar="RE2", help="Also this one, which joins the settings.")
+@click.option(
+    "--pattern",
+    "patterns",
+    multiple=True,
+    metavar="RE2",
+    help="Also hide this from now on. Of a secret that it spells out, only a fingerprint is kept.",
+)
 @dry_option
 @json_option
 @pass_home
 def redact(home: Home, patterns: tuple[str, ...], dry: bool, as_json: bool) -> None:
     """Apply the `redact` patterns in the settings to all stored text, and compact the files if any changed."""
     from backlore.analysis.pipeline.refresh import rederive
-    from backlore.policy.redaction import Redactor
+    from backlore.config_file import save_setting
+    from backlore.policy.redaction import FINGERPRINT, Redactor
     from backlore.settings import Settings
     from backlore.upkeep.compact import compact
-    from backlore.upkeep.redact import redact_stored, remember_patterns
+    from backlore.upkeep.redact import entries_for
     from backlore.warehouse.connection import get_state
-    from backlore.writer.erase import UNCOMPACTED
+    from backlore.warehouse.redaction import redact_stored, sessions_among
+    from backlore.writer.commits import rescore_commits
+    from backlore.writer.erase import UNCOMPACTED, mark_for_compaction
     from backlore.writer.transaction import rehearsing, writing
 
-    redactor = Redactor([*Settings(home).redact, *patterns])
     if "" in patterns:
         raise BackloreError("the pattern is empty")
-    if patterns and not dry:
-        remember_patterns(home, patterns)
-        say(f"The pattern is now in {home.config}, so that what it hides does not return.")
+    known = Settings(home).redact
+    redactor = Redactor([*known, *patterns])
     with (rehearsing if dry else writing)(home) as store:
+        if (entries := entries_for(store.db, known, patterns)) and not dry:
+            save_setting(home, "redact", known + entries)
+            kept = "A fingerprint of each secret" if entries[0].startswith(FINGERPRINT) else "The pattern"
+            say(f"{kept} is now in {home.config}, so that what was hidden does not return.")
         ids = redact_stored(store.db, redactor)
-        if not dry and (sessions := [each for each in ids if each.startswith("s")]):
-            rederive(store, sessions)
+        if ids and not dry:
+            mark_for_compaction(store.db)
+            rescore_commits(store.db)
+            if sessions := sessions_among(store.db, ids):
+                rederive(store, sessions)
         has_leftovers = get_state(store.db, UNCOMPACTED)
     if not dry and has_leftovers:
         compact(home)

@@ -1,0 +1,36 @@
+"""A rule finds one kind of secret. Text is UTF-8 bytes, and all scanning is by RE2, so time is linear."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+import re2
+
+Span = tuple[int, int]
+Judge = Callable[[bytes], bool]
+
+OPTIONS = re2.Options()
+OPTIONS.log_errors = False
+OPTIONS.max_mem = 64 << 20
+
+
+class Rule(NamedTuple):
+    trigger: str  # the rule runs, and its own patterns are compiled, only on text that matches this
+    find: Callable[[bytes], Iterator[Span]]
+
+
+@cache
+def compiled(pattern: str) -> Any:
+    return re2.compile(pattern.encode(errors="replace"), OPTIONS)
+
+
+def by_pattern(pattern: str, judge: Judge, trigger: str | None = None) -> Rule:
+    """The secret is the last group that matched, or the whole match, if the judge takes it for one."""
+
+    def find(data: bytes) -> Iterator[Span]:
+        for match in compiled(pattern).finditer(data):
+            start, end = match.span(match.lastindex or 0)
+            if judge(data[start:end]):
+                yield start, end
+
+    return Rule(trigger or pattern, find)
