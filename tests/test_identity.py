@@ -75,7 +75,7 @@ def test_a_log_without_an_id_keeps_one_as_it_grows_and_is_edited(machine, take):
     grown = [first | {"prompts": 2}]
     assert log("a.jsonl", VALUABLE) == log("short.jsonl", VALUABLE[:2]) == grown
     assert log("a.jsonl", [*VALUABLE[:3], "Edited."]) == grown
-    assert machine.query("SELECT turn FROM messages WHERE text = 'Edited.'") == [{"turn": 4}]
+    assert {row["text"] for row in machine.query("FROM messages WHERE turn > 3")} == {VALUABLE[3], "Edited."}
     both = log("b.jsonl", [*VALUABLE[:2], "Another way.", "Yes.", "More."])
     assert both[:1] == grown
     assert both[1]["prompts"] == 3

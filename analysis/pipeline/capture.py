@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from backlore.analysis.pipeline.backfill import Backfill, Request
+from backlore.clients.database import file_of
 from backlore.home import Home
 from backlore.logs import ACTIVITY, log
 from backlore.settings import Settings
@@ -19,7 +20,7 @@ def take_in(home: Home, captures: list[dict[str, Any]]) -> str:
     for capture in captures:
         if capture["cwd"] in refused:
             counts["skipped (excluded)"] += 1
-        elif not os.path.isfile(capture["transcript"]):
+        elif not os.path.isfile(file_of(capture["transcript"])):
             counts["skipped (no such file)"] += 1
         else:
             by_threshold[capture["threshold"]].append(capture["transcript"])
@@ -27,7 +28,7 @@ def take_in(home: Home, captures: list[dict[str, Any]]) -> str:
         summary = Backfill(home, Request(tuple(paths), threshold=threshold)).run()
         counts.update({"read": summary.read, "stored as memories": summary.stored, "unchanged": summary.unchanged})
         counts.update({f"skipped ({reason})": count for reason, count in summary.skip_reasons.items()})
-        counts.update(f"failed ({failure['reason']})" for failure in summary.failures)
+        counts.update(f"failed ({failure.reason})" for failure in summary.failures)
     outcome = "capture: " + ", ".join(f"{count} {name}" for name, count in counts.items() if count)
     log(home, ACTIVITY, outcome)
     return outcome

@@ -8,7 +8,8 @@ import watchfiles
 from watchfiles._rust_notify import WatchfilesRustInternalError
 
 from backlore.analysis.pipeline.backfill import Backfill, Request
-from backlore.clients.folders import transcript_folders
+from backlore.clients.database import file_of
+from backlore.clients.registry import transcript_folders
 from backlore.errors import BackloreError
 from backlore.home import Home
 from backlore.ingest.discover import is_candidate
@@ -61,21 +62,25 @@ class Daemon:
                 return
             if not tick:
                 # Only now that the watch stands can no change fall between the two.
-                self._backfill(list(folders.values()))
+                self._backfill(transcript_folders())
                 self._report(f"watching {len(folders)} transcript folders and {len(roots)} others")
             self._take_settled()
 
     def _watchable(self) -> tuple[dict[str, str], list[str]]:
         """The transcript folders by their real paths, which is how changes are reported, and the chosen folders."""
-        folders = {os.path.realpath(folder): folder for folder in transcript_folders()}
+        # A database is watched through its folder, since its changes go to a log beside it.
+        places = (path if os.path.isdir(path) else os.path.dirname(path) for path in transcript_folders())
+        folders = {os.path.realpath(folder): folder for folder in places}
         return folders, list(filter(os.path.isdir, self._roots))
 
     def _note(self, paths: set[str], folders: dict[str, str]) -> None:
         now, store = time.monotonic(), os.path.realpath(self._home.folder)
+        places = transcript_folders() if paths else []
         for path in paths:
             if folder := _holder(path, folders):
-                if is_candidate(path):
-                    self._transcripts.note(folders[folder] + path.removeprefix(folder), now)
+                path = file_of(folders[folder] + path.removeprefix(folder))
+                if is_candidate(path) and (path in places or _holder(path, places)):
+                    self._transcripts.note(path, now)
             elif not _holder(path := os.path.realpath(path), [store]):
                 root = _holder(path, self._roots)
                 if root and is_recordable(root, path):

@@ -1,62 +1,61 @@
 """One transcript through the pipeline, with an account of its score."""
 
-from backlore.analysis.pipeline.backfill import REFUSALS, Backfill, Request
+from typing import Any
+
+from backlore.analysis.pipeline.backfill import Backfill, Request
+from backlore.analysis.pipeline.summary import Summary
 from backlore.analysis.pipeline.version import Recipe
 from backlore.analysis.pipeline.workers import analyse_batch
 from backlore.errors import BackloreError
 from backlore.home import Home
+from backlore.model.selection import Selection
 from backlore.warehouse.choices import choose
-from backlore.warehouse.connection import Connection, Row, literal, reading
+from backlore.warehouse.connection import Connection, reading
+from backlore.warehouse.features import features_by_name
 from backlore.warehouse.memories import describe
+from backlore.warehouse.selection import listed
+from backlore.writer.source_files import DELETED, EXCLUDED
 from backlore.writer.transaction import rehearsing
 
+_FIELDS = ("importance_score", "components", "threshold", "title", "summary", "project", "space", "topics", "entities")
 
-def process(home: Home, request: Request, *, verbose: bool = False) -> Row:
+
+def process(home: Home, request: Request, *, verbose: bool = False) -> tuple[dict[str, Any], Summary]:
+    """The account as JSON, and the run's counts. Of a file with several sessions, the account is of the newest."""
     run = Backfill(home, request)
     work, recipe = run.plan()
-    batch = analyse_batch(work[0], recipe) if work else None
+    batches = (analyse_batch(units, recipe) for units in work)
     if request.dry_run:
+        analysed = list(batches)
         with rehearsing(home) as store:
             choose(store.db, sorted(run.session_ids), space=request.space, threshold=request.threshold)
-            if batch:
+            for batch in analysed:
                 run.write(store, batch)
-                run.summary.count(batch.files[0])
-            return _account(store.db, run, recipe, verbose)
-    if batch:
+                run.summary.count(batch.files)
+            return _account(store.db, run, recipe, verbose), run.summary
+    for batch in batches:
         run.commit(batch)
     run.finish()
     with reading(home) as db:
-        return _account(db, run, recipe, verbose)
+        return _account(db, run, recipe, verbose), run.summary
 
 
-def _account(db: Connection, run: Backfill, recipe: Recipe, verbose: bool) -> Row:
-    if not run.session_ids:
-        reason = next(iter(run.summary.skip_reasons), None) or run.summary.failures[0]["reason"]
-        if reason not in REFUSALS:
+def _account(db: Connection, run: Backfill, recipe: Recipe, verbose: bool) -> dict[str, Any]:
+    if not (newest := listed(db, Selection(ids=sorted(run.session_ids)), limit=1)):
+        reasons = [*run.summary.skip_reasons, *(failure.reason for failure in run.summary.failures)]
+        reason = next(iter(reasons), "subagent" if run.session_ids else "no messages")
+        if reason not in (EXCLUDED, DELETED):
             raise BackloreError(f"{run.request.paths[0]}: {reason}")
-        nothing: Row = {"importance_score": None, "components": {}, "topics": [], "entities": []}
+        nothing: dict[str, Any] = {"importance_score": None, "components": {}, "topics": [], "entities": []}
         return {**nothing, "stored": False, "memory_id": None, "reason": reason}
-    memory = describe(db, min(run.session_ids))
+    session_id = newest[0].id
+    memory = describe(db, session_id)
     stored = memory["stored"] and not run.request.dry_run
-    fields = (
-        "importance_score",
-        "components",
-        "threshold",
-        "title",
-        "summary",
-        "project",
-        "space",
-        "topics",
-        "entities",
-    )
-    account = {name: memory[name] for name in fields}
-    account |= {"stored": stored, "memory_id": memory["id"] if stored else None, "session_id": memory["id"]}
+    account = {name: memory[name] for name in _FIELDS}
+    account |= {"stored": stored, "memory_id": session_id if stored else None, "session_id": session_id}
     if verbose:
         from backlore.analysis.scoring.quotes import quotes
 
-        features = db.execute(
-            f"SELECT name, value FROM feature_values WHERE id = {literal(memory['id'])} ORDER BY name"
-        )
-        account |= {"features": dict(features.fetchall()), "scorer": recipe.analyser.version}
-        account["evidence"] = quotes(db, memory["id"])
+        account |= {"features": features_by_name(db, session_id), "scorer": recipe.analyser.version}
+        account["evidence"] = quotes(db, session_id)
     return account

@@ -3,6 +3,7 @@
 from backlore.analysis.pipeline.version import Analyser
 from backlore.home import Home
 from backlore.warehouse.connection import Connection, among, column, literal
+from backlore.writer.event_table import OWN_EVENTS
 from backlore.writer.transaction import Store, writing
 
 _SESSIONS_AT_ONCE = 300
@@ -29,5 +30,5 @@ def rederive(store: Store, ids: list[str]) -> None:
 
     db = store.db
     sessions = frame(db, f"SELECT id, cwd, client_title FROM session_details WHERE id IN {among(ids)} ORDER BY id")
-    events = frame(db, f"FROM events WHERE id IN {among(ids)} ORDER BY id, turn")
+    events = frame(db, f"FROM events WHERE id IN {among(ids)} AND {OWN_EVENTS} ORDER BY id, turn")
     derive(sessions, events, Analyser.of(store.home, store.settings)).save(db, ids)

@@ -1,94 +1,146 @@
 """The analyse step: files in, Arrow tables out. It is pure, so it runs in any process on any machine."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime, timedelta
 
-import msgspec
 import polars as pl
+from msgspec.structs import replace
 
 from backlore.analysis.pipeline.derive import derive
 from backlore.analysis.pipeline.version import Recipe
-from backlore.clients.reading import NotASessionError, Tally, read_session
+from backlore.clients.reading import NotASessionError, Tally, read_sessions
 from backlore.errors import BackloreError
-from backlore.ingest.plan import READER_VERSION, Unit
-from backlore.model.ids import fingerprint
-from backlore.model.records import Session
+from backlore.ingest.plan import READER_VERSION
+from backlore.model.records import Event, Session
+from backlore.model.source import Unit
 from backlore.policy.redaction import Redactor
-from backlore.warehouse.connection import Row
 from backlore.writer.batch import Batch
+from backlore.writer.copies import Copy, moment
 from backlore.writer.event_table import event_table
-from backlore.writer.sessions import precedence
+from backlore.writer.merging import History, merged
+from backlore.writer.session_rows import SessionRow
+from backlore.writer.source_files import DELETED, SourceFile
 
-SESSION_COLUMNS = {"id": pl.String, "cwd": pl.String, "client_title": pl.String}
+_SESSION_COLUMNS = {"id": pl.String, "cwd": pl.String, "client_title": pl.String}
 
 
 def analyse(units: Sequence[Unit], recipe: Recipe) -> Batch:
     redact = Redactor(recipe.redact)
-    files: list[Row] = []
-    best: dict[str, tuple[Row, Session]] = {}
+    files: list[SourceFile] = []
+    rows: dict[str, SessionRow] = {}
+    histories: dict[str, History] = {}
+    subagents: list[SessionRow] = []
+    usage: dict[str, list[Event]] = defaultdict(list)
     for unit in units:
-        session, outcome = _read(unit, redact, recipe.erased)
-        for source in unit:
-            files.append({"path": source.path, "size": source.size, "modified_ns": source.modified_ns, **outcome})
-            outcome = {**outcome, "bad_lines": 0}
-        if session:
-            row = _session_row(session, unit)
-            if row["id"] not in best or precedence(row) < precedence(best[row["id"]][0]):
-                best[row["id"]] = row, session
-    rows = [row for row, _ in best.values()]
-    events = events_frame([session for _, session in best.values()])
-    derived = derive(pl.DataFrame(rows, SESSION_COLUMNS), events, recipe.analyser)
-    return Batch(files, rows, events.to_arrow(), derived)
+        sessions, outcomes = _read(unit, redact, recipe.erased)
+        files += outcomes
+        for session in sessions:
+            own_id, (row, history) = session.session_id, _parts(session, unit)
+            usage[own_id] += [event for event in session.events if event.subagent]
+            if session.is_subagent:
+                subagents.append(row)
+                continue
+            if other := rows.get(own_id):
+                history = merged(history, histories[own_id])
+                row = _joined(row, other)
+            rows[own_id], histories[own_id] = row, history
+    sessions_rows = [row.holding(histories[row.id]) for row in rows.values()]
+    events = event_table({own_id: history.events for own_id, history in histories.items()})
+    described = [(row.id, row.details.cwd, row.details.client_title) for row in sessions_rows]
+    derived = derive(pl.DataFrame(described, _SESSION_COLUMNS, orient="row"), pl.DataFrame(events), recipe.analyser)
+    return Batch(files, sessions_rows, events, derived, subagents, event_table(usage, numbered=False))
 
 
 def events_frame(sessions: Sequence[Session]) -> pl.DataFrame:
-    """The rows of the `events` table. A turn is an event's place in its session, from 1."""
-    return pl.DataFrame(event_table({session.session_id: session.events for session in sessions}))
+    """The events that `derive` gets for these sessions."""
+    return pl.DataFrame(event_table({session.session_id: _own_events(session) for session in sessions}))
 
 
-def _read(unit: Unit, redact: Redactor, erased: frozenset[int]) -> tuple[Session | None, Row]:
-    tally, session, status = Tally(), None, "read"
-    reason = next((source.fault for source in unit if source.fault), None)
+def _read(unit: Unit, redact: Redactor, erased: frozenset[int]) -> tuple[list[Session], list[SourceFile]]:
+    """The unit's sessions, and what came of each file. A fault costs only this unit."""
+    tally, sessions, outcome = Tally(), [], SourceFile("", reader=READER_VERSION)
     try:
-        if reason:
-            raise BackloreError(reason)
-        session = read_session([source.path for source in unit], redact, tally)
+        if fault := next((source.fault for source in unit if source.fault), None):
+            raise BackloreError(fault)
+        sessions = read_sessions(unit, redact, tally)
     except NotASessionError as error:
-        status, reason = "skipped", str(error)
+        outcome.skip(str(error))
     except (BackloreError, OSError) as error:
-        status, reason = "failed", getattr(error, "strerror", None) or str(error)
+        outcome.status, outcome.reason = "failed", getattr(error, "strerror", None) or str(error)
+    except MemoryError:
+        raise
     except Exception as error:
         # Only the kind: the message could quote the transcript.
-        status, reason = "failed", f"cannot be read ({type(error).__name__})"
-    if session and not erased.isdisjoint(event.key for event in session.events):
-        session.events = [event for event in session.events if event.key not in erased]
-        session.client_title = None
-        if all(event.role == "usage" for event in session.events):
-            session, status, reason = None, "skipped", "deleted"
-    return session, {
-        "status": status,
-        "reason": reason,
-        "session_id": session and session.session_id,
-        "folder": session and session.folder,
-        "bad_lines": tally.bad_lines if session else 0,
-        "unknown_types": sorted(map(redact, tally.unknown_types)),
-        "reader": READER_VERSION,
-    }
+        outcome.status, outcome.reason = "failed", f"cannot be read ({type(error).__name__})"
+    if sessions and not (sessions := [session for session in sessions if _outlives(session, erased)]):
+        outcome.skip(DELETED)
+    outcome.unknown_types = sorted(map(redact, tally.unknown_types))
+    outcomes = [replace(outcome, session_id=session.session_id, folder=session.folder) for session in sessions]
+    files = [
+        replace(each, path=source.path, size=source.size, modified_ns=source.modified_ns, stamp=source.stamp)
+        for source in unit
+        for each in outcomes or [outcome]
+    ]
+    if sessions:
+        files[0].bad_lines, files[0].dropped = tally.bad_lines, tally.dropped
+    return sessions, files
 
 
-def _session_row(session: Session, unit: Unit) -> Row:
-    times = [event.at for event in session.events if event.at]
-    row = msgspec.structs.asdict(session)
-    del row["events"]
-    return row | {
-        "id": session.session_id,
-        "kind": "session",
-        "transcript_path": unit[-1].path,
-        "created_at": _moment(min(times, default=unit[0].modified_ns // 1_000_000)),
-        "ended_at": _moment(max(times)) if times else None,
-        "digest": fingerprint(msgspec.msgpack.encode((session.events, session.cwd, session.client_title))),
-    }
+def _outlives(session: Session, erased: frozenset[int]) -> bool:
+    """Take out what the session shares with deleted ones. False when nothing of its own is left."""
+    if not erased or not (gone := erased.intersection(event.key for event in session.events)):
+        return True
+    session.events = [event for event in session.events if event.key not in gone]
+    session.client_title = None
+    if session.former_id:
+        session.rewound = [*session.rewound, *gone]
+    return any(event.role != "usage" for event in session.events)
 
 
-def _moment(milliseconds: int) -> datetime:
-    return datetime(1970, 1, 1) + timedelta(milliseconds=milliseconds)
+def _own_events(session: Session) -> list[Event]:
+    return [event for event in session.events if not event.subagent]
+
+
+def _parts(session: Session, unit: Unit) -> tuple[SessionRow, History]:
+    events = _own_events(session)
+    created_at = moment(min((event.at for event in events if event.at), default=unit[0].modified_ns // 1_000_000))
+    copy = Copy(
+        keys=[event.key for event in events],
+        rewound=sorted(set(session.rewound)),
+        extent=session.extent,
+        reader=READER_VERSION,
+        transcript_path=unit[-1].path,
+        created_at=created_at,
+        cwd=session.cwd,
+        folder=session.folder,
+        branch=session.branch,
+        client_title=session.client_title,
+        is_fork=session.is_fork,
+    )
+    row = SessionRow(
+        id=session.session_id,
+        client=session.client,
+        native_id=session.native_id,
+        copies=[copy],
+        created_at=created_at,
+        ended_at=None,
+        digest=0,
+        folder=session.folder,
+        modified_ns=unit[-1].modified_ns,
+        folders=session.folders,
+        remotes=session.remotes,
+        openings=session.openings,
+        former_id=session.former_id,
+    )
+    return row, History([copy], events)
+
+
+def _joined(row: SessionRow, other: SessionRow) -> SessionRow:
+    """Every folder and remote of every copy counts, also of one that adds no event."""
+    first, second = sorted((row, other), key=lambda each: (each.folder is None, each.created_at))
+    return replace(
+        first,
+        modified_ns=max(row.modified_ns, other.modified_ns),
+        folders=list(dict.fromkeys([*first.folders, *second.folders])),
+        remotes=sorted({*row.remotes, *other.remotes}),
+    )

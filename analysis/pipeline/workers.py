@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from backlore.analysis.pipeline.version import Recipe
 from backlore.errors import BackloreError
-from backlore.ingest.plan import Unit
+from backlore.model.source import Unit
 from backlore.writer.batch import Batch
 
 if TYPE_CHECKING:

@@ -1,22 +1,18 @@
 """Decides what to read, and cuts it into batches."""
 
-import os
-import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 
-from backlore.ingest.discover import source_at
-from backlore.model.source import Source
-from backlore.warehouse.connection import Connection, Row, among, rows
+from backlore.model.source import Source, Unit
+from backlore.warehouse.connection import Connection
 from backlore.writer.folders import Folders
+from backlore.writer.source_files import EXCLUDED, SourceFile, recorded_files
+
+__all__ = ["READER_VERSION", "Plan", "Unit", "batches", "plan", "size_of"]
 
 # Raise it when the readers would get more out of a file that they have read before.
-READER_VERSION = 1
+READER_VERSION = 2
 
-Unit = tuple[Source, ...]  # the files of one session, oldest first
-_CODEX_THREAD = re.compile(r"(.*[/\\]rollout-[\dT-]{19}-[0-9a-f-]{36})(_[0-9a-f-]{36})?\.jsonl(?:\.zst)?")
 _FEW_FILES = 50
 _LEAST_BYTES = 24 << 20
 
@@ -24,51 +20,28 @@ _LEAST_BYTES = 24 << 20
 @dataclass
 class Plan:
     to_read: list[Unit] = field(default_factory=list)
-    unchanged: list[Row] = field(default_factory=list)  # their rows in `source_files`
+    unchanged: list[SourceFile] = field(default_factory=list)
 
 
 def plan(db: Connection, folders: Folders, units: Sequence[Unit]) -> Plan:
-    only = (
-        f"WHERE path IN {among([source.path for unit in units for source in unit])}" if len(units) < _FEW_FILES else ""
-    )
-    seen = {row["path"]: row for row in rows(db, f"FROM source_files {only}")}
+    seen = recorded_files(db, [source.path for unit in units for source in unit] if len(units) < _FEW_FILES else None)
 
     def is_unchanged(source: Source) -> bool:
-        row = seen.get(source.path)
-        return (
-            row is not None
-            and (row["size"], row["modified_ns"], row["reader"]) == (source.size, source.modified_ns, READER_VERSION)
-            and row["status"] != "failed"
-            and not (row["reason"] == "excluded" and folders.allows(row["folder"]))
+        version = (source.size, source.modified_ns, source.stamp, READER_VERSION)
+        return source.path in seen and all(
+            (file.size, file.modified_ns, file.stamp, file.reader) == version
+            and file.status != "failed"
+            and not (file.reason == EXCLUDED and folders.allows(file.folder))
+            for file in seen[source.path]
         )
 
     result = Plan()
     for unit in units:
         if all(map(is_unchanged, unit)):
-            result.unchanged += [seen[source.path] for source in unit]
+            result.unchanged += [file for source in unit for file in seen[source.path]]
         else:
             result.to_read.append(unit)
     return result
-
-
-def with_siblings(sources: Sequence[Source]) -> list[Source]:
-    """Add the other files of each reverted Codex thread: one part alone is not the session."""
-    given = {source.path for source in sources}
-    threads = {thread[1] for path in given if (thread := _CODEX_THREAD.fullmatch(path))}
-    others: set[str] = set()
-    for folder in set(map(os.path.dirname, threads)):
-        with suppress(OSError):
-            others.update(os.path.join(folder, name) for name in os.listdir(folder))
-    siblings = (path for path in others - given if (thread := _CODEX_THREAD.fullmatch(path)) and thread[1] in threads)
-    return sorted([*sources, *map(source_at, siblings)])
-
-
-def group(sources: Sequence[Source]) -> list[Unit]:
-    units = defaultdict(list)
-    for source in sources:
-        thread = _CODEX_THREAD.fullmatch(source.path)
-        units[os.path.normcase(thread[1]) if thread else source.path].append(source)
-    return [tuple(unit) for unit in units.values()]
 
 
 def batches(units: Sequence[Unit], max_bytes: int, max_units: int) -> Iterator[list[Unit]]:

@@ -8,7 +8,7 @@ from backlore.warehouse.connection import Connection, literal, rows
 from backlore.warehouse.schema import MEMORY_TABLES
 from backlore.warehouse.selection import where
 
-FORMAT, VERSION = "backlore", 1
+FORMAT, VERSION = "backlore", 2
 # Links, and who owns a shared event, depend on what else a store holds, so the importer works them out.
 OWNED_TABLES = {table: owner for table, owner in MEMORY_TABLES.items() if table not in ("inherited", "links")}
 # A folder's project and exclusion are worked out too, from these.

@@ -1,11 +1,14 @@
 """Merges an export into the store. Every rule is symmetric, so the order of imports does not matter."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from backlore.errors import BackloreError
+from backlore.model.kinds import Kind
 from backlore.transfer.contents import FOLDER_FACTS, OWNED_TABLES
+from backlore.transfer.deletions import merge_tombstones, undo_deletions
 from backlore.transfer.reading import Export
 from backlore.upkeep.leftovers import drop_unused_folders
 from backlore.upkeep.projects import replace_aliases
@@ -13,17 +16,25 @@ from backlore.upkeep.redacted_text import after_redaction
 from backlore.warehouse.choices import create_spaces
 from backlore.warehouse.connection import Connection, Row, among, column, rows, staged
 from backlore.writer.erase import buried, remove, strip_erased_events
+from backlore.writer.forks import settle_forks
 from backlore.writer.links import doubt_links
-from backlore.writer.sessions import precedence, settle_forks
+from backlore.writer.session_rows import stored_sessions
+from backlore.writer.sessions import add_subagent_usage, save_settled
+from backlore.writer.settling import Settled, settle
 from backlore.writer.transaction import Store
 
-# What people chose: of the rows that share a key, the latest stands.
+# What people chose, and what a language model wrote: of the rows that share a key, the latest stands.
 _LATEST = {
     "choices": ("id, name", "chosen_at"),
     "tags": ("id, tag", "chosen_at"),
     "labels": ("session_id", "labelled_at"),
+    "lesson_decisions": ("id, text", "decided_at"),
+    "written_lessons": ("id, text", "written_at"),
+    "distilled_parts": ("id, first_turn", "written_at"),
 }
-# All else of a memory comes from one of its copies, whole.
+# A session's own rows are merged as its copies are in a backfill.
+_SESSION_TABLES = ("documents", "session_details", "session_copies", "events")
+# All else of a memory comes from one side, whole.
 _CONTENT = [table for table in OWNED_TABLES if table not in _LATEST]
 _FAULTS = {
     "does not have one row in documents and one in analyses": """
@@ -35,6 +46,11 @@ _FAULTS = {
         ) USING (id) GROUP BY id, kind
         HAVING count(owner) != (kind IN ('session', 'commit'))::INTEGER OR min(owner) != kind""",
     "has an event twice": "SELECT id FROM new_events GROUP BY id, key HAVING count(*) > 1",
+    "has a copy without its details": """
+        SELECT id FROM new_session_copies GROUP BY id HAVING count(*) > 1
+        AND NOT bool_and(keys IS NOT NULL AND len(extent) IS NOT DISTINCT FROM 3 AND transcript_path IS NOT NULL
+            AND created_at IS NOT NULL)""",
+    "has no extent": "SELECT id FROM new_session_details WHERE len(extent) != 3",
     "has events but is no session": "SELECT id FROM new_events ANTI JOIN new_session_details USING (id)",
 }
 
@@ -42,31 +58,42 @@ _FAULTS = {
 @dataclass(frozen=True)
 class Merged:
     counts: dict[str, int]
-    rewritten: list[str]  # sessions that lost text, whose derived rows the caller must recompute
+    rewritten: list[str]  # sessions that were merged or lost text, whose derived rows the caller must recompute
+    spared: list[str]  # memories that the export's deletions would erase, wholly or in part
+    deleted_here: list[str]  # memories of the export that stay out for that reason
 
 
-def merge_export(store: Store, export: Export) -> Merged:
+def merge_export(store: Store, export: Export, *, erase: bool = False, restore: Sequence[str] | None = None) -> Merged:
+    """With `erase`, the export's deletions apply here. `restore` names memories to undelete; empty means all."""
     db = store.db
     before, known_folders = _digests(db), set(column(db, "SELECT folder FROM folders"))
     with staged(db, **{f"new_{table}": new_rows for table, new_rows in export.tables.items()}):
         for fault, query in _FAULTS.items():
             if found := column(db, f"{query} LIMIT 1"):
                 raise BackloreError(f"the export is damaged: {found[0]} {fault}")
+        restored = [] if restore is None else undo_deletions(db, restore)
+        spared = merge_tombstones(db, erase=erase)
         _merge_folders(store)
         offered = dict(db.execute("SELECT id, folder FROM new_documents").fetchall())
         excluded = {each for each, folder in offered.items() if not store.folders.allows(folder)}
-        taken = sorted((offered.keys() - before.keys() | _better_copies(db)) - excluded)
+        deleted_here = buried(db, "new_")
+        wanted = offered.keys() - excluded - set(deleted_here)
+        sessions = sorted(wanted.intersection(column(db, "SELECT id FROM new_session_details")))
+        settled = _merge_sessions(db, export, sessions)
+        others = wanted.difference(sessions)
+        taken = sorted(others - before.keys() | others & _better_copies(db))
         for table in _CONTENT:
-            wanted = f"WHERE id IN {among(taken)}"
-            db.execute(f"DELETE FROM {table} {wanted}; INSERT INTO {table} BY NAME FROM new_{table} {wanted}")
+            ids = among(taken if table in _SESSION_TABLES else [*taken, *settled.taken])
+            db.execute(f"DELETE FROM {table} WHERE id IN {ids}")
+            db.execute(f"INSERT INTO {table} BY NAME FROM new_{table} WHERE id IN {ids}")
         _merge_the_rest(db)
-    redacted = sorted(export.redacted.intersection(taken))
+    redacted = sorted(export.redacted.intersection([*taken, *settled.changed]))
     after_redaction(db, redacted)
     remove(db, buried(db))
     forks = strip_erased_events(db)
-    settle_forks(db, [each for each in taken if each.startswith("s")])
+    settle_forks(db, sessions)
     create_spaces(db, column(db, "SELECT value FROM choices WHERE name = 'space'"))
-    if taken:
+    if taken or settled.sessions:
         doubt_links(db)
     after = _digests(db)
     # An old export must not bring back the name of a project that was forgotten here.
@@ -78,8 +105,23 @@ def merge_export(store: Store, export: Export) -> Merged:
         "unchanged": sum(after[each] == before.get(each) for each in offered if each in after),
         "deleted": len(before.keys() - after.keys()),
         "refused": len(offered.keys() - after.keys()),
+        "restored": len(after.keys() & restored),
+        "not_deleted": len(spared),
     }
-    return Merged(counts, sorted(each for each in {*forks, *redacted} if each in after and each.startswith("s")))
+    rewritten = {*forks, *settled.merged, *set(redacted).intersection(sessions)}
+    return Merged(
+        counts, sorted(rewritten & after.keys()), spared, [each for each in deleted_here if each not in after]
+    )
+
+
+def _merge_sessions(db: Connection, export: Export, ids: list[str]) -> Settled:
+    held, arrived = stored_sessions(db, ids), stored_sessions(db, ids, "new_")
+    for session_id, session in held.items():
+        arrived[session_id].folder = session.folder or arrived[session_id].folder
+    settled = settle(db, list(arrived.values()), held)
+    save_settled(db, settled, held, export.tables["events"])
+    add_subagent_usage(db, ids)
+    return settled
 
 
 def _digests(db: Connection) -> dict[str, int]:
@@ -105,27 +147,27 @@ def _merge_folders(store: Store) -> None:
 
 
 def _better_copies(db: Connection) -> set[str]:
-    """The memories that both sides hold, of which the export's copy stands."""
+    """The commits, notes and files that both sides hold, of which the export's copy stands."""
     ours, theirs = (
         {
             row["id"]: _rank(row)
             for row in rows(
                 db,
                 f"""SELECT * EXCLUDE (body), epoch(created_at) AS time FROM {prefix}documents
-                LEFT JOIN {prefix}session_details USING (id) LEFT JOIN {prefix}commit_details USING (id)
-                WHERE id IN (SELECT id FROM documents INTERSECT SELECT id FROM new_documents)""",
+                LEFT JOIN {prefix}commit_details USING (id) WHERE kind != '{Kind.SESSION}'
+                AND id IN (SELECT id FROM documents INTERSECT SELECT id FROM new_documents)""",
             )
         }
         for prefix in ("", "new_")
     )
-    return {each for each in ours if theirs[each] < ours[each]}
+    return {each for each in ours if each in theirs and theirs[each] < ours[each]}
 
 
 def _rank(row: Row) -> tuple[Any, ...]:
-    """The least stands: the longest session; a commit with its files, and with its repository here; the newest text."""
-    if row["kind"] == "commit":
+    """The least stands: a commit with its files, and with its repository here; the newest text."""
+    if row["kind"] == Kind.COMMIT:
         return not row["is_complete"], not os.path.isdir(row["folder"] or ""), repr(row)
-    return precedence(row) if row["kind"] == "session" else (), -row["time"], repr(row)
+    return -row["time"], repr(row)
 
 
 def _merge_the_rest(db: Connection) -> None:
@@ -137,16 +179,9 @@ def _merge_the_rest(db: Connection) -> None:
             f"""FROM (FROM {table} UNION FROM new_{table} WHERE {OWNED_TABLES[table]} {held}) AS chosen
             QUALIFY row_number() OVER (PARTITION BY {key} ORDER BY {time} DESC, chosen) = 1""",
         )
-    db.execute("INSERT INTO commit_keys FROM new_commit_keys EXCEPT FROM commit_keys")
+    db.execute("INSERT INTO commit_keys BY NAME FROM new_commit_keys EXCEPT FROM commit_keys")
     _replace(db, "spaces", "SELECT name, min(created_at) AS created_at FROM (FROM spaces UNION FROM new_spaces) "
         "WHERE name != 'default' GROUP BY name")  # fmt: skip
-    _replace(
-        db,
-        "tombstones",
-        """SELECT id, list_sort(list_distinct(flatten(list(event_keys)))) AS event_keys, min(deleted_at) AS deleted_at,
-            if(bool_or(extent IS NULL), NULL, max(extent)) AS extent
-        FROM (FROM tombstones UNION FROM new_tombstones) GROUP BY id""",
-    )
 
 
 def _replace(db: Connection, table: str, query: str) -> None:

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from backlore.clients.lines import MAX_LINE_BYTES, decode, open_bytes
 from backlore.errors import BackloreError
-from backlore.model.records import Action, Role
+from backlore.model.records import Action, Role, Stop
 from backlore.model.values import score, space_name
 from backlore.policy.redaction import Redactor
 from backlore.transfer.contents import FORMAT, OWNED_TABLES, TABLES, VERSION
@@ -28,14 +28,16 @@ _Score = Annotated[float, msgspec.Meta(ge=0, le=10)]
 _NARROWER: dict[str, Any] = {
     **dict.fromkeys(("id", "session_id", "commit_id"), _Id),
     **dict.fromkeys(("importance_score", "importance", "threshold"), _Score),
-    "role": Role,
-    "action": Action,
+    "events.role": Role,
+    "events.action": Action,
+    "events.stopped": Stop,
     "documents.kind": Literal["session", "commit", "note", "file"],
     "choices.name": Literal["space", "threshold", "archived"],
 }
 _REQUIRED = {
     "documents": "kind created_at digest",
     "session_details": "client native_id transcript_path is_fork extent",
+    "session_copies": "rewound",
     "events": "turn key role text",
     "analyses": "analyser title summary topics tags files importance_score",
     "choices": "name value chosen_at",
@@ -118,8 +120,8 @@ def _promised_rows(path: str, line: bytes) -> Any:
         raise BackloreError(
             f"{path} is not the UTF-8 JSON Lines that `backlore export` writes; for transcripts, use backfill"
         )
-    if header.get("version") != VERSION:
-        raise BackloreError(f"{path} is in another version of the export format than {VERSION}; upgrade Backlore")
+    if header.get("version") not in range(1, VERSION + 1):
+        raise BackloreError(f"{path} is in a newer version of the export format; upgrade Backlore")
     return header.get("rows")
 
 

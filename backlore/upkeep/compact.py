@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from glob import glob
 
+from backlore.analytics.publish import publish_hints
 from backlore.home import Home
 from backlore.search.publish import publish
 from backlore.settings import Settings
@@ -33,6 +34,7 @@ def compact(home: Home) -> None:
             _remove(fresh, fresh + ".wal")
         with connect(home.warehouse) as db:
             publish(home, settings, db, afresh=True)
+            publish_hints(home, db)
             _remove(*litter)
             if get_state(db, UNCOMPACTED):
                 _remove(*_find(home, _MAY_QUOTE))

@@ -5,9 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from backlore.warehouse.connection import Connection, Row, among, staged
+from backlore.warehouse.connection import Connection, among, staged
+from backlore.writer.session_rows import SessionRow
+from backlore.writer.source_files import SourceFile
 
 if TYPE_CHECKING:
+    from collections.abc import Collection
+
     import pyarrow as pa
 
 
@@ -21,35 +25,48 @@ class Derived:
     found_lessons: pa.Table
     failures: pa.Table | None = None
 
-    def save(self, db: Connection, ids: list[str]) -> None:
-        """Replace the derived rows of these memories."""
+    def save(self, db: Connection, ids: Collection[str], *, new: Collection[str] = ()) -> None:
+        """Replace the derived rows of these memories. Those in `new` are known to have none."""
         for table, new_rows in vars(self).items():
             if new_rows is not None:
-                save_rows(db, table, new_rows, ids)
+                save_rows(db, table, new_rows, ids, new=new)
 
 
 @dataclass(frozen=True)
 class Batch:
-    files: list[Row]  # for `source_files`
-    sessions: list[Row]  # for `documents` and `session_details`, with `remotes`
+    files: list[SourceFile]
+    sessions: list[SessionRow]
     events: pa.Table
     derived: Derived
+    subagents: list[SessionRow]  # one for each subagent's file, under the id of the session that it worked for
+    subagent_usage: pa.Table  # rows of `events`
 
 
-def save_rows(db: Connection, table: str, new_rows: pa.Table, ids: list[str]) -> None:
-    """Make the table's rows for these ids equal the new ones. Rows that are already right stay, so the file
-    grows by a session's new text alone."""
-    if not ids:
-        return
+def save_rows(
+    db: Connection,
+    table: str,
+    new_rows: pa.Table,
+    ids: Collection[str],
+    *,
+    new: Collection[str] = (),
+    within: str = "true",
+) -> None:
+    """Make the table's rows for these ids, of those that fit the condition `within`, equal the new ones.
+
+    Rows that are already right stay, so the file grows by a session's new text alone. The ids in `new` have no rows.
+    """
     columns = ", ".join(f'"{name}"' for name in new_rows.column_names)
-    wanted, identity = f"id IN {among(ids)}", f"hash({columns})"
+    held = sorted(set(ids).difference(new))
     with staged(db, new_rows=new_rows):
-        if not db.execute(f"SELECT 1 FROM {table} WHERE {wanted} LIMIT 1").fetchall():
-            db.execute(f"INSERT INTO {table} BY NAME FROM new_rows WHERE {wanted}")
+        if new:
+            db.execute(f"INSERT INTO {table} BY NAME FROM new_rows WHERE id IN {among(sorted(new))} AND {within}")
+        if not held:
             return
-        db.execute(f"CREATE OR REPLACE TEMP TABLE typed AS FROM {table} LIMIT 0")
-        db.execute(f"INSERT INTO typed BY NAME FROM new_rows WHERE {wanted}")
-    db.execute(f"DELETE FROM {table} WHERE {wanted} AND {identity} NOT IN (SELECT {identity} FROM typed)")
-    db.execute(
-        f"INSERT INTO {table} FROM typed WHERE {identity} NOT IN (SELECT {identity} FROM {table} WHERE {wanted})"
-    )
+        wanted, identity = f"id IN {among(held)} AND {within}", f"hash({columns})"
+        db.execute(
+            f"""CREATE OR REPLACE TEMP TABLE typed AS FROM {table} LIMIT 0;
+            INSERT INTO typed BY NAME FROM new_rows WHERE {wanted};
+            DELETE FROM {table} WHERE {wanted} AND {identity} NOT IN (SELECT {identity} FROM typed);
+            INSERT INTO {table} BY NAME FROM typed
+            WHERE {identity} NOT IN (SELECT {identity} FROM {table} WHERE {wanted})"""
+        )

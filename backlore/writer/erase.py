@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from backlore.warehouse.connection import Connection, among, column, set_state
 from backlore.warehouse.schema import MEMORY_TABLES
-from backlore.writer.sessions import settle_forks
+from backlore.writer.event_table import OWN_EVENTS
+from backlore.writer.forks import settle_forks
+from backlore.writer.source_files import forget_files
 
 UNCOMPACTED = "uncompacted"
 
@@ -15,8 +17,8 @@ def erase(db: Connection, ids: Sequence[str]) -> list[str]:
     ids = [*ids, *column(db, f"SELECT id FROM links WHERE relation = 'replaced_by' AND target IN {among(ids)}")]
     db.execute(f"DELETE FROM tombstones WHERE id IN {among(ids)}")
     db.execute(
-        f"""INSERT INTO tombstones SELECT id, coalesce(keys, []), utc_now(), NULL FROM documents
-        LEFT JOIN (
+        f"""INSERT INTO tombstones BY NAME
+        SELECT id, coalesce(keys, []) AS event_keys, utc_now() AS deleted_at FROM documents LEFT JOIN (
             SELECT id, list(key ORDER BY key) AS keys FROM own_events WHERE id IN {among(ids)}
             -- What an unrelated session happens to say too is that session's own.
             AND key NOT IN (SELECT key FROM own_events WHERE id NOT IN {among(ids)}) GROUP BY id
@@ -30,19 +32,22 @@ def discard(db: Connection, ids: Sequence[str]) -> None:
     """Delete duplicates and noise. Others keep the text that they share, and a session that goes on returns."""
     db.execute(f"DELETE FROM tombstones WHERE id IN {among(ids)}")
     db.execute(
-        f"""INSERT INTO tombstones SELECT id, [], utc_now(), extent FROM documents
-        LEFT JOIN session_details USING (id) WHERE id IN {among(ids)}"""
+        f"""INSERT INTO tombstones BY NAME SELECT id, [] AS event_keys, utc_now() AS deleted_at, extent
+        FROM documents LEFT JOIN session_details USING (id) WHERE id IN {among(ids)}"""
     )
     remove(db, ids)
 
 
-def buried(db: Connection) -> list[str]:
-    """The memories that a tombstone covers. One with an extent covers only copies that are no longer than that."""
+def buried(db: Connection, prefix: str = "") -> list[str]:
+    """The memories that a tombstone covers, in the warehouse's tables or in those with this prefix.
+
+    A tombstone with an extent covers a session only while it goes no further than that.
+    """
     return column(
         db,
-        """SELECT id FROM documents JOIN tombstones t USING (id) LEFT JOIN session_details s USING (id)
+        f"""SELECT id FROM {prefix}documents JOIN tombstones t USING (id) LEFT JOIN {prefix}session_details s USING (id)
         WHERE t.extent IS NULL OR s.extent <= t.extent
-        UNION SELECT id FROM documents JOIN commit_keys ON commit_id = id
+        UNION SELECT id FROM {prefix}documents JOIN {prefix}commit_keys ON commit_id = id
         WHERE key IN (SELECT key FROM commit_keys JOIN tombstones ON commit_id = id)""",
     )
 
@@ -53,8 +58,9 @@ def remove(db: Connection, ids: Sequence[str]) -> None:
         return
     wanted = among(ids)
     heirs = column(db, f"SELECT DISTINCT id FROM inherited WHERE owner IN {wanted}")
-    for table, name in (*MEMORY_TABLES.items(), ("links", "target"), ("source_files", "session_id")):
+    for table, name in (*MEMORY_TABLES.items(), ("links", "target")):
         db.execute(f"DELETE FROM {table} WHERE {name} IN {wanted}")
+    forget_files(db, ids)
     mark_for_compaction(db)
     if heirs:
         settle_forks(db, heirs)
@@ -71,10 +77,16 @@ def strip_erased_events(db: Connection) -> list[str]:
     wanted = f"id IN {among(kept)}"
     db.execute(
         f"""UPDATE events SET turn = place FROM (
-            SELECT id, key, row_number() OVER (PARTITION BY id ORDER BY turn) AS place FROM events WHERE {wanted}
+            SELECT id, key, row_number() OVER (PARTITION BY id ORDER BY turn) AS place FROM events
+            WHERE {wanted} AND {OWN_EVENTS}
         ) placed WHERE events.id = placed.id AND events.key = placed.key;
-        UPDATE documents SET created_at = coalesce((SELECT min("at") FROM events WHERE id = documents.id), created_at)
-        WHERE {wanted};
+        UPDATE documents SET created_at = coalesce(
+            (SELECT min("at") FROM events WHERE id = documents.id AND {OWN_EVENTS}), created_at
+        ) WHERE {wanted};
+        UPDATE session_copies SET client_title = NULL, keys = [key FOR key IN keys IF list_contains(remaining, key)]
+        FROM (SELECT id AS session, list(key) AS remaining FROM events WHERE {wanted} GROUP BY id) WHERE id = session;
+        DELETE FROM written_lessons WHERE {wanted};
+        DELETE FROM distilled_parts WHERE {wanted};
         UPDATE session_details SET client_title = NULL WHERE {wanted}"""
     )
     restamp(db, kept)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 # A turn is an event's place in its session, from 1. What subagents spent has no place in it.
 NO_TURN = 0
+OWN_EVENTS = f"turn != {NO_TURN}"
 
 
 def event_table(sessions: Mapping[str, Sequence[Event]], *, numbered: bool = True) -> pa.Table:
@@ -35,12 +36,18 @@ def event_table(sessions: Mapping[str, Sequence[Event]], *, numbered: bool = Tru
 
 def stored_events(db: Connection, ids: Sequence[str], table: str = "events") -> dict[str, list[Event]]:
     """Each session's events in order, without its subagents' usage."""
-    fields = ", ".join('epoch_ms("at")' if name == "at" else f'"{name}"' for name in Event.__struct_fields__)
+    fields = ", ".join('epoch_ms("at"::TIMESTAMP)' if name == "at" else f'"{name}"' for name in Event.__struct_fields__)
     events = defaultdict(list)
-    query = f"SELECT id, {fields} FROM {table} WHERE id IN {among(ids)} AND turn != {NO_TURN} ORDER BY turn"
+    query = f"SELECT id, {fields} FROM {table} WHERE id IN {among(ids)} AND {OWN_EVENTS} ORDER BY turn"
     for session_id, *values in db.execute(query).fetchall():
         events[session_id].append(Event(*values))
     return events
+
+
+def event_orders(db: Connection, ids: Sequence[str], table: str = "events") -> dict[str, list[int]]:
+    """The keys of each session's events, in order."""
+    query = f"SELECT id, list(key ORDER BY turn) FROM {table} WHERE id IN {among(ids)} AND {OWN_EVENTS} GROUP BY id"
+    return dict(db.execute(query).fetchall()) if ids else {}
 
 
 @cache

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from backlore.analytics.publish import publish_hints
 from backlore.errors import BackloreError
 from backlore.files import read_text, write_atomically
 from backlore.home import Home
@@ -53,6 +54,7 @@ def writing(home: Home, *, indexed: bool = True) -> Iterator[Store]:
                 regroup(db)
                 db.commit()
                 publish(home, settings, db)
+                publish_hints(home, db)
         if (after := _stamp(home, settings)) != read_text(_stamp_path(home)):
             write_atomically(_stamp_path(home), after.encode())
     if refusal:

@@ -1,66 +1,103 @@
-"""Gives an id to each session whose file has none, so that it keeps the id as it grows and shares it with no other."""
+"""Lasting ids for sessions of plain logs, which may have no id of their own or one that other logs use too."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from backlore.model.ids import stable_id
-from backlore.warehouse.connection import Connection, Row, among
+from backlore.warehouse.connection import Connection, among
 from backlore.writer.batch import Batch, Derived
+from backlore.writer.event_table import event_orders
+from backlore.writer.session_rows import SessionRow
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 
 def named(db: Connection, batch: Batch) -> Batch:
-    """The batch under lasting ids. A session is named for the shortest opening that no other one is named for."""
-    unnamed = sorted((each for each in batch.sessions if each["openings"]), key=_longest_first)
-    if not unnamed:
+    """The batch under lasting ids. Of sessions that come to share an id, the longest holds the others."""
+    if not (names := _from_openings(db, batch.sessions) | _from_former_ids(db, batch.sessions)):
         return batch
-    names = {each["id"]: [stable_id("s", str(key)) for key in each["openings"]] for each in unnamed}
-    wanted = f"id IN {among([name for each in names.values() for name in each])}"
-    buried = dict(db.execute(f"SELECT id, coalesce(event_keys, []) FROM tombstones WHERE {wanted}").fetchall())
-    held = {
-        name: (keys, path)
-        for name, keys, path in db.execute(
-            f"""SELECT id, list(key ORDER BY turn), any_value(transcript_path)
-            FROM events JOIN session_details USING (id) WHERE {wanted} GROUP BY id"""
-        ).fetchall()
-    }
-    lasting: dict[str, str] = {}
-    longest: dict[str, Row] = {}
-    for session in unnamed:
-        keys, own = set(session["openings"]), names[session["id"]]
-        name = (
-            next((name for name in own if name in held and _is_same(session, keys, *held[name])), None)
-            or next((name for name in own if name in buried and keys.issuperset(buried[name])), None)
-            or next((name for name in own if name not in held and name not in buried), session["id"])
-        )
-        lasting[session["id"]] = name
-        if name not in longest:
-            longest[name], held[name] = session, (session["openings"], session["transcript_path"])
     for file in batch.files:
-        file["session_id"] = lasting.get(file["session_id"], file["session_id"])
-    sessions = [each for each in batch.sessions if not each["openings"]]
-    sessions += [session | {"id": name, "native_id": name[1:]} for name, session in longest.items()]
-    renames = {session["id"]: name for name, session in longest.items()}
-    derived = Derived(*(_renamed(table, renames) for table in vars(batch.derived).values() if table is not None))
-    return Batch(batch.files, sessions, _renamed(batch.events, renames), derived)
+        file.session_id = file.session_id and names.get(file.session_id, file.session_id)
+    renamed = sorted((each for each in batch.sessions if each.id in names), key=_longest_first)
+    longest = {names[session.id]: session for session in reversed(renamed)}
+    sessions = [each for each in batch.sessions if each.id not in names]
+    sessions += [
+        replace(session, id=name, native_id=name[1:] if session.openings else session.native_id)
+        for name, session in longest.items()
+    ]
+    # A shorter log's own provisional id may be the lasting one, so its rows are named for no session.
+    ids = dict.fromkeys(names, "") | {session.id: name for name, session in longest.items()}
+    derived = Derived(*(_renamed(table, ids) for table in vars(batch.derived).values() if table is not None))
+    return Batch(batch.files, sessions, _renamed(batch.events, ids), derived, batch.subagents, batch.subagent_usage)
 
 
-def _longest_first(session: Row) -> tuple[int, str]:
-    return -len(session["openings"]), session["transcript_path"]
+def _from_openings(db: Connection, sessions: list[SessionRow]) -> dict[str, str]:
+    """A log with no id is named for the shortest prefix of its messages that no other session is named for.
+
+    So it keeps its id as it grows, and two logs that both start with "hello" get different ones.
+    """
+    if not (unnamed := sorted((each for each in sessions if each.openings), key=_longest_first)):
+        return {}
+    candidates = {each.id: [stable_id("s", str(key)) for key in each.openings] for each in unnamed}
+    wanted = [name for each in candidates.values() for name in each]
+    deleted = _deleted_keys(db, wanted)
+    paths = dict(db.execute(f"SELECT id, transcript_path FROM session_details WHERE id IN {among(wanted)}").fetchall())
+    held = event_orders(db, list(paths))
+    names: dict[str, str] = {}
+    given: set[str] = set()
+    for session in unnamed:
+        keys, own = set(session.openings), candidates[session.id]
+        name = (
+            next((name for name in own if name in held and _is_same(session, keys, held[name], paths[name])), None)
+            or next((name for name in own if name in deleted and keys.issuperset(deleted[name])), None)
+            or next((name for name in own if name not in held and name not in deleted), session.id)
+        )
+        if name not in given:
+            given.add(name)
+            held[name], paths[name] = session.openings, session.details.transcript_path
+        names[session.id] = name
+    return names
 
 
-def _is_same(session: Row, keys: set[int], held_keys: list[int], held_path: str) -> bool:
+def _from_former_ids(db: Connection, sessions: list[SessionRow]) -> dict[str, str]:
+    """A session that release 0.1.0 stored or deleted under another id keeps that id."""
+    if not (former := [(each, each.former_id) for each in sessions if each.former_id]):
+        return {}
+    wanted = [former_id for _, former_id in former]
+    held, deleted = event_orders(db, wanted), _deleted_keys(db, wanted)
+    cwds = dict(db.execute(f"SELECT id, cwd FROM session_details WHERE id IN {among(wanted)}").fetchall())
+    names = {}
+    for session, former_id in former:
+        details = session.details
+        is_held = former_id in held and held[former_id][:1] == details.keys[:1] and cwds[former_id] == details.cwd
+        # The analyse step has already left a deleted session's events out, and lists them as rewound.
+        erased = deleted.get(former_id)
+        if is_held or (erased and len(details.known.intersection(erased)) >= min(len(erased), 2)):
+            names[session.id] = former_id
+    return names
+
+
+def _deleted_keys(db: Connection, ids: list[str]) -> dict[str, list[int]]:
+    return dict(db.execute(f"SELECT id, coalesce(event_keys, []) FROM tombstones WHERE id IN {among(ids)}").fetchall())
+
+
+def _longest_first(session: SessionRow) -> tuple[int, str]:
+    return -len(session.details.keys), session.details.transcript_path
+
+
+def _is_same(session: SessionRow, keys: set[int], held_keys: list[int], held_path: str) -> bool:
     """Whether one goes on from the other, or the file was edited in place."""
-    if held_keys[-1] in keys or session["openings"][-1] in held_keys:
+    if held_keys[-1] in keys or session.openings[-1] in held_keys:
         return True
-    return held_path == session["transcript_path"] and 2 * len(keys.intersection(held_keys)) > len(held_keys)
+    return held_path == session.details.transcript_path and 2 * len(keys.intersection(held_keys)) > len(held_keys)
 
 
-def _renamed(table: pa.Table, renames: dict[str, str]) -> pa.Table:
+def _renamed(table: pa.Table, ids: dict[str, str]) -> pa.Table:
     import pyarrow as pa
 
-    ids = pa.array([renames.get(each, each) for each in table["id"].to_pylist()], pa.string())
-    return table.set_column(table.column_names.index("id"), "id", ids)
+    column = pa.array([ids.get(each, each) for each in table["id"].to_pylist()], pa.string())
+    return table.set_column(table.column_names.index("id"), "id", column)

@@ -56,7 +56,7 @@ def everything(machine):
 def test_a_store_round_trips_and_a_second_import_adds_nothing(source, machine):
     export = source.work / "all.jsonl"
     expected = everything(source)
-    assert [table for table, rows in expected.items() if not rows] == []
+    assert all(expected[table] for table in ("events", "inherited", "links", "labels", "tags", "tombstones"))
     assert export.stat().st_mode & 0o077 == 0
     resaved = "\ufeff" + export.read_text().replace("\n", "\r\n\n")
     shutil.move(source.folder / "code", source.folder / "away")  # the other machine has no such folders
@@ -66,7 +66,15 @@ def test_a_store_round_trips_and_a_second_import_adds_nothing(source, machine):
         again = machine.json("import", export)
     finally:
         shutil.move(source.folder / "away", source.folder / "code")
-    assert again == {"added": 0, "updated": 0, "unchanged": 6, "deleted": 0, "refused": 0}
+    assert again == {
+        "added": 0,
+        "updated": 0,
+        "unchanged": 6,
+        "deleted": 0,
+        "refused": 0,
+        "restored": 0,
+        "not_deleted": 0,
+    }
     assert everything(machine) == expected
     assert machine.run("export").stdout == export.read_text()
     assert found_by(machine, "quokka") == {session_ids(source)["gone-folder"]}
@@ -89,9 +97,9 @@ def test_two_machines_merge_alike_in_either_order(tmp_path):
         machine.run("export", machine.folder / "export")
 
     assert a.json("import", b.folder / "export")["added"] == 1
-    assert b.json("import", a.folder / "export")["deleted"] == 1
+    assert b.json("import", a.folder / "export", "--force")["deleted"] == 1
     c.run("import", b.folder / "export")
-    c.run("import", a.folder / "export")
+    c.run("import", a.folder / "export", "--force")
 
     assert everything(a) == everything(b) == everything(c)
     assert len({machine.run("export").stdout for machine in machines}) == 1
@@ -131,7 +139,7 @@ def test_imports_are_redacted_and_checked(source, machine):
     text, token = (source.work / "all.jsonl").read_text(), "ghp_" + "a1B2" * 9
     for damaged, cause in (
         (text[: text.rindex("\n", 0, -1) + 1], "cut short"),
-        (text.replace('"version":1', '"version":2', 1), "upgrade"),
+        (text.replace('"version":2', '"version":3', 1), "upgrade"),
         (text.replace('"id":"s', '"id":"\'', 1), ", line "),
         ('{"role": "user"}', "backfill"),
     ):

@@ -21,7 +21,7 @@ from backlore.terminal import progress_bar, say
 @click.option("--user", metavar="NAME", help="Who ran the sessions, or a path pattern such as 'team/{}/'.")
 @click.option("--host", metavar="NAME", help="Where they ran, or a path pattern.")
 @dry_run_option
-@click.option("--strict", is_flag=True, help="Exit 1 when any file fails.")
+@click.option("--strict", is_flag=True, help="Exit 1 when any file fails, or no transcript is found.")
 @click.option("--prefect", is_flag=True, help="Run as a Prefect flow, on PREFECT_API_URL if that is set.")
 @dask_option
 @json_option
@@ -40,8 +40,8 @@ def backfill(home: Home, strict: bool, prefect: bool, dask: str | None, as_json:
     else:
         with progress_bar("Backfilling") as on_progress:
             summary = Backfill(home, request).run(on_progress=on_progress)
-    for failure in summary.failures:
-        say(f"failed: {failure['path']}: {failure['reason']}")
+    for message in summary.messages():
+        say(message)
     print_record(summary.as_json(), as_json)
     if request.paths and not summary.found_transcripts:
         raise BackloreError("no readable transcript at the given paths")
@@ -49,3 +49,6 @@ def backfill(home: Home, strict: bool, prefect: bool, dask: str | None, as_json:
         raise BackloreError(f"{summary.failed} of {summary.files} files failed")
     if strict and summary.failures:
         raise BackloreError("not every repository could be read")
+    if strict and not summary.found_transcripts and not request.repos:
+        where = "any client's folder; give a PATH, or see `backlore doctor`"
+        raise BackloreError(f"no readable transcript in {where}")

@@ -8,6 +8,7 @@ from backlore.cli.options import json_option, pass_home, space_option, threshold
 from backlore.cli.output import print_json
 from backlore.errors import BackloreError
 from backlore.home import Home
+from backlore.terminal import say
 
 
 @click.command()
@@ -29,4 +30,7 @@ def process_session(
 
     if os.path.isdir(file):
         raise BackloreError(f"{file} is a folder; use backfill for folders")
-    print_json(process(home, Request((file,), space, threshold, dry_run=not auto_store), verbose=verbose))
+    account, summary = process(home, Request((file,), space, threshold, dry_run=not auto_store), verbose=verbose)
+    for message in summary.messages():
+        say(message)
+    print_json(account)

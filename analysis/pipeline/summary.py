@@ -1,0 +1,78 @@
+"""The counts that a backfill reports."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from backlore.writer.source_files import DELETED, EXCLUDED, SourceFile
+
+TOO_OLD = "older than --since"
+_MOST_NAMED_LINES = 100
+
+
+class Failure(NamedTuple):
+    path: str  # of a transcript or a repository
+    reason: str
+
+
+@dataclass
+class Summary:
+    """Counts for one run. `files` is `read + unchanged + skipped + failed`."""
+
+    files: int = 0
+    read: int = 0
+    sessions: int = 0
+    stored: int = 0
+    commits: int = 0
+    commits_stored: int = 0
+    unchanged: int = 0
+    skipped: int = 0
+    failed: int = 0
+    bad_lines: int = 0
+    rescored: int = 0
+    seconds: float = 0.0
+    skip_reasons: dict[str, int] = field(default_factory=Counter)
+    failures: list[Failure] = field(default_factory=list)
+    # These name files and folders, so they are for the person at the terminal and are not recorded.
+    dropped: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+    def count(self, files: Iterable[SourceFile], *, unchanged: bool = False) -> None:
+        """A file with several sessions counts once, and as read if any of them was."""
+        for path, group in groupby(files, lambda file: file.path):
+            rows = list(group)
+            file = next((row for row in rows if row.status == "read"), rows[0])
+            self.files += 1
+            if file.status == "skipped":
+                self.skipped += 1
+                self.skip_reasons[file.reason or ""] += 1
+            elif file.status == "failed":
+                self.failed += 1
+                self.failures.append(Failure(path, file.reason or ""))
+            elif unchanged:
+                self.unchanged += 1
+            else:
+                self.read += 1
+                self.bad_lines += rows[0].bad_lines
+                room = _MOST_NAMED_LINES - len(self.dropped)
+                self.dropped += [f"{path}, line {line}: {fault}" for line, fault in rows[0].dropped[:room]]
+
+    @property
+    def found_transcripts(self) -> bool:
+        return bool(self.read or self.unchanged or self.skip_reasons.keys() & {EXCLUDED, DELETED, TOO_OLD})
+
+    def messages(self) -> list[str]:
+        """What the person who ran it should know, a line each."""
+        lines = [f"dropped: {line}" for line in self.dropped]
+        if self.bad_lines > len(self.dropped):
+            lines.append(f"dropped: {self.bad_lines - len(self.dropped)} more lines")
+        return [*lines, *(f"failed: {path}: {reason}" for path, reason in self.failures), *self.notices]
+
+    def as_json(self) -> dict[str, Any]:
+        counts = {name: value for name, value in vars(self).items() if isinstance(value, int | float)}
+        return counts | {
+            "skip_reasons": dict(self.skip_reasons),
+            "failures": [each._asdict() for each in self.failures],
+        }

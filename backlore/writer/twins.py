@@ -1,0 +1,70 @@
+"""Finds twins: one event that has different keys in two copies of a session.
+
+A key comes from a record's id, time and text, or from its position when it has no id. So it changes when a file loses
+its first lines, when a reply was still being written, and when a copy's times were shifted.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Sequence
+
+from backlore.model.records import RECORD_BITS, Event
+
+# People do repeat themselves: "run the tests", "They pass." Three events in a row, where two copies meet, is a copy.
+_LEAST_OVERLAP = 3
+
+Pair = tuple[Event, Event]
+
+
+def twins_by_time(ours: Sequence[Event], theirs: Sequence[Event], *, same_reader: bool) -> list[Pair]:
+    """Events of the same moment that say the same, or that come from one record, whose text may have grown."""
+
+    def is_same_record(first: Event, second: Event) -> bool:
+        return not same_reader or first.text.startswith(second.text) or second.text.startswith(first.text)
+
+    pairs = _paired(ours, theirs, lambda event: (event.at, _content(event), event.input_tokens))
+    paired = {event.key for pair in pairs for event in pair}
+    ours, theirs = ([event for event in events if event.key not in paired] for events in (ours, theirs))
+    records = _paired(ours, theirs, lambda event: (event.at, event.role, event.key & RECORD_BITS))
+    return pairs + [pair for pair in records if is_same_record(*pair)]
+
+
+def twins_by_overlap(ours: Sequence[Event], theirs: Sequence[Event]) -> list[Pair]:
+    """The stretch in which one copy lies inside the other, or its end is the other's start, word for word."""
+    numbers: dict[Hashable, int] = {}
+    first, second = (
+        [numbers.setdefault(_content(event), len(numbers)) for event in events] for events in (ours, theirs)
+    )
+    places = {event.key: place for place, event in enumerate(ours)}
+    shared = next((places[event.key] - place for place, event in enumerate(theirs) if event.key in places), None)
+    if shared is not None:
+        offsets = [shared]
+    else:
+        offsets = [*_starts(second, first), *(-place for place in _starts(first, second))]
+        offsets.sort(key=lambda offset: (-min(len(first) - max(offset, 0), len(second) + min(offset, 0)), abs(offset)))
+    for offset in offsets:
+        start, other_start = max(offset, 0), max(-offset, 0)
+        length = min(len(first) - start, len(second) - other_start)
+        if all(first[start + step] == second[other_start + step] for step in range(length)):
+            pairs = list(zip(ours[start:], theirs[other_start:], strict=False))
+            is_enough = shared is not None or sum(event.role != "usage" for event, _ in pairs) >= _LEAST_OVERLAP
+            return pairs if is_enough else []
+    return []
+
+
+def _content(event: Event) -> Hashable:
+    return event.role, event.text, event.tool, event.file
+
+
+def _starts(part: list[int], whole: list[int]) -> list[int]:
+    """The places in `whole` at which `part` may start."""
+    opening = part[:_LEAST_OVERLAP]
+    return [place for place in range(len(whole)) if opening and whole[place : place + _LEAST_OVERLAP] == opening]
+
+
+def _paired(ours: Sequence[Event], theirs: Sequence[Event], mark: Callable[[Event], Hashable]) -> list[Pair]:
+    """Dated events with equal marks, one to one and in order."""
+    waiting: dict[Hashable, deque[Event]] = defaultdict(deque)
+    for event in ours:
+        if event.at:
+            waiting[mark(event)].append(event)
+    return [(queue.popleft(), event) for event in theirs if (queue := waiting.get(mark(event)))]
