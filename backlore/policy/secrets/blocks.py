@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from backlore.policy.secrets.rule import Rule, Span, by_pattern, compiled
 from backlore.policy.secrets.values import is_generated, is_real
@@ -20,7 +20,7 @@ _QUOTES = (b"`", b'"', b"'")
 
 def _private_keys(data: bytes) -> Iterator[Span]:
     edges = list(compiled(_KEY_EDGE).finditer(data))
-    for edge, following in zip(edges, [*edges[1:], None], strict=True):
+    for edge, following in zip_longest(edges, edges[1:]):
         if edge.group(1) != b"BEGIN":
             continue
         rest = data[edge.end() : following.start() if following else None]
