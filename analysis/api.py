@@ -14,6 +14,7 @@ from backlore.analysis.reports.pages import write_report
 from backlore.analysis.scoring.features import stored_features
 from backlore.analysis.tuning import run
 from backlore.analysis.tuning.objective import Objective
+from backlore.analytics.prices import snapshot_for
 from backlore.home import Home
 from backlore.model.selection import Selection
 from backlore.warehouse.connection import snapshot
@@ -56,7 +57,7 @@ class Backlore:
         return backfill.run(lambda work, recipe: (analyse_batch(units, recipe) for units in work)).as_json()
 
     def sql(self, query: str) -> pl.DataFrame:
-        with snapshot(self.home) as db:
+        with snapshot_for(self.home, query) as db:
             return frame(db, query)
 
     def features(self) -> pl.DataFrame:

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import termios
 import time
 import uuid
 from datetime import datetime, timedelta
@@ -121,6 +122,12 @@ def eventually(condition, seconds=120):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.1)
     return result
+
+
+def press(terminal, key):
+    """Type a key once the program has put its terminal in raw mode, which throws away anything typed before."""
+    eventually(lambda: not termios.tcgetattr(terminal)[3] & termios.ICANON)
+    os.write(terminal, key)
 
 
 def claude_records(session, turns, cwd="/code/shop", start=None):

@@ -55,6 +55,18 @@ def json_option(command: Callable[..., Any]) -> Any:
     return click.option("--json", "as_json", is_flag=True, help="Print JSON on a terminal too.")(command)
 
 
+def model_options(command: Callable[..., Any]) -> Any:
+    """The ways to a language model."""
+    for option in (
+        click.option("--command", metavar="CMD", help="A shell command that reads a request and prints the answer."),
+        click.option("--model", metavar="NAME", help="The model at the URL, or the one that the client is to use."),
+        click.option("--url", metavar="URL", help="An OpenAI-compatible API. Its key is in BACKLORE_API_KEY."),
+        click.option("--with", "client", metavar="CLIENT", help="An installed client, run without tools."),
+    ):
+        command = option(command)
+    return command
+
+
 def space_option(text: str) -> Callable[[Any], Any]:
     return click.option("--space", type=space_name, metavar="NAME", help=text)
 

@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
+# How every request of `distil` starts. A transcript that opens with it is ours, and is not taken in.
+DISTIL_OPENING = "Backlore asks you for the lessons of a coding session."
+
 
 class LessonKind(StrEnum):
     RULE = "rule"

@@ -21,7 +21,7 @@ MEMORY_TABLES = {
     **dict.fromkeys(("documents", "session_details", "events", "analyses", "feature_values"), "id"),
     **dict.fromkeys(("entity_mentions", "inherited", "choices", "tags", "commit_details"), "id"),
     **dict.fromkeys(("commit_files", "links", "found_lessons"), "id"),
-    **dict.fromkeys(("written_lessons", "distilled_parts", "lesson_decisions", "session_copies"), "id"),
+    **dict.fromkeys(("written_lessons", "distilled_parts", "lesson_decisions", "session_copies", "failures"), "id"),
     "labels": "session_id",
 }
 

@@ -32,7 +32,8 @@ def decide(
         SELECT session_id AS id, {_SIGHTING}, $status AS status,
             coalesce($text, arg_max(edited_text, decided_at) OVER lesson) AS edited_text,
             coalesce($standing, arg_max(chosen_standing, decided_at) OVER lesson) AS chosen_standing,
-            $superseded_by::VARCHAR AS superseded_by, utc_now() AS decided_at
+            $superseded_by::VARCHAR AS superseded_by, utc_now() AS decided_at,
+            (lesson_id, session_id, turn) IN (SELECT id, session_id, turn FROM known_lessons) AS was_shown
         FROM lesson_sightings WHERE lesson_id IN {among(ids)} WINDOW lesson AS (PARTITION BY lesson_id)""",
         {"status": str(status), "text": text, "standing": standing, "superseded_by": superseded_by},
     )

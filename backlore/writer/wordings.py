@@ -13,8 +13,8 @@ _MOST_NEIGHBOURS = 12
 _CURRENT = """
 CREATE OR REPLACE TEMP TABLE current_wordings AS
 SELECT wording, any_value(scope) AS scope, any_value(text) AS text,
-    bool_or(kind IN ('rule', 'decision', 'how_to')) AS directs, list(sighting_id) AS sightings,
-    list(repeats) FILTER (repeats IS NOT NULL) AS repeats
+    bool_or(kind IN ('rule', 'decision', 'how_to')) AS directs, bool_and(source = 'fix') AS is_fix,
+    flatten(list([sighting_id] || coalesce(repeats, []))) AS names
 FROM stated_lessons GROUP BY wording"""
 
 # For each new wording, the others of its project that share half of its terms or most of what it refuses.
@@ -33,13 +33,17 @@ WITH postings AS MATERIALIZED (
 )
 SELECT one, other, a.text, b.text, a.directs AND b.directs
 FROM (SELECT DISTINCT least(one, other) AS one, greatest(one, other) AS other FROM pairs)
-JOIN current_wordings a ON a.wording = one JOIN current_wordings b ON b.wording = other"""
+JOIN current_wordings a ON a.wording = one JOIN current_wordings b ON b.wording = other
+-- Fixes share most of their words, and are the same only if they are equal.
+WHERE NOT a.is_fix AND NOT b.is_fix"""
 
-# A language model names the lesson that it repeats, whatever its words.
+# A language model names the lesson that it repeats, whatever its words. That one may since have been replaced.
 _JOINED = """
 SELECT one, other FROM wording_relations WHERE relation = 'same'
-UNION SELECT a.wording, b.wording FROM (SELECT wording, scope, unnest(repeats) AS id FROM current_wordings) a
-JOIN (SELECT wording, scope, unnest(sightings) AS id FROM current_wordings) b USING (id, scope)"""
+UNION SELECT * FROM (
+    SELECT wording, min(wording) OVER (PARTITION BY scope, name) AS smallest
+    FROM (SELECT wording, scope, unnest(names) AS name FROM current_wordings)
+) WHERE wording != smallest"""
 
 
 # A decision covers the sightings that come later too, and so outlasts the session that it was made on.

@@ -6,6 +6,7 @@ WITH found AS (
 ), stated AS (
     SELECT *, 'local' AS source FROM found
     UNION ALL BY NAME SELECT * EXCLUDE (written_at) FROM written_lessons
+    UNION ALL BY NAME SELECT * EXCLUDE (signature), 'fix' AS source FROM fix_lessons
 ), own AS (
     -- A fork's copy of a turn is not a second sighting.
     FROM stated ANTI JOIN (SELECT id, turn FROM events SEMI JOIN inherited USING (id, key)) USING (id, turn)
@@ -25,7 +26,7 @@ FROM with_decided s JOIN candidates c USING (id);
 CREATE OR REPLACE VIEW lesson_sightings AS
 WITH joined AS (
     SELECT s.*, coalesce(g.head, wording) AS head, d.status, d.edited_text, d.chosen_standing, d.superseded_by,
-        d.decided_at
+        d.was_shown, d.decided_at
     FROM stated_lessons s LEFT JOIN wording_groups g USING (wording)
     LEFT JOIN lesson_decisions d ON d.id = s.session_id AND d.text = s.text
 )
@@ -47,11 +48,11 @@ WITH sightings AS MATERIALIZED (FROM lesson_sightings), reverted AS (
         IN (SELECT id FROM links WHERE relation = 'reverted_by')
 ), gathered AS (
     SELECT lesson_id AS id,
-        -- The text that is shown: one that a person passed, else a model's, else the likeliest.
+        -- The text that is shown: the one that a person decided on, else a model's, else the likeliest.
         arg_max(
             struct_pack(kind, text, role, source, session_id, turn, turns, quotes, project, project_id, space, folder,
                 "user", created_at),
-            (status IS NOT DISTINCT FROM 'accepted', NOT archived, source = 'model', importance_score, sighting_id)
+            (was_shown IS TRUE, NOT archived, source = 'model', importance_score, sighting_id)
         ) AS shown,
         arg_max(struct_pack(status, edited_text, chosen_standing, superseded_by), decided_at) AS decision,
         count(DISTINCT session_id) AS sightings,
@@ -70,7 +71,9 @@ WITH sightings AS MATERIALIZED (FROM lesson_sightings), reverted AS (
         UNION ALL SELECT other, one FROM wording_relations WHERE relation = 'opposed'
     ) JOIN (SELECT DISTINCT lesson_id, wording FROM sightings) a ON a.wording = one
     JOIN (SELECT DISTINCT lesson_id, wording FROM sightings) b ON b.wording = other
-    UNION SELECT a.lesson_id, b.lesson_id FROM sightings a JOIN sightings b ON b.replaces = a.sighting_id
+    UNION SELECT a.lesson_id, b.lesson_id
+    FROM (SELECT lesson_id, unnest([sighting_id] || coalesce(repeats, [])) AS name FROM sightings) a
+    JOIN sightings b ON b.replaces = a.name
 ), overturned AS (
     -- The later word stands, except that an assistant does not overrule a person.
     SELECT old.id, arg_max(new.id, new.latest) AS overturned_by
