@@ -2,9 +2,25 @@
 
 from __future__ import annotations
 
+import os
 import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
+from zlib import crc32
 
-_SESSION_OR_LOG = re.compile(r"(.*\.(?:db|vscdb))(?:#([^/\\]*)|-wal)")
+from backlore.errors import BackloreError
+from backlore.model.source import Source
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
+    # Gets an open database, its path and the sessions that are wanted (None for all), and gives a source for each.
+    Lister = Callable[[Connection, str, Collection[str] | None], Iterable[Source]]
+
+_SESSION_OR_LOG = re.compile(r"(.*\.(?:db|vscdb|sqlite3?))(?:#([^/\\]*)|-wal)")
+_WAIT_SECONDS = 2
 
 
 def file_of(path: str) -> str:
@@ -17,3 +33,60 @@ def session_in(path: str) -> str | None:
     """`ses_1` for `a.db#ses_1`; None for a whole database."""
     found = _SESSION_OR_LOG.fullmatch(path)
     return found[2] if found else None
+
+
+def stamp_of(*values: object) -> int:
+    return crc32(repr(values).encode(errors="replace"))
+
+
+def split(sources: Sequence[Source], tables: Collection[str], lister: Lister) -> list[Source]:
+    """One source for each session in these databases. A database that cannot be read is one source with a fault."""
+    wanted = defaultdict(set)
+    for source in sources:
+        wanted[file_of(source.path)].add(session_in(source.path))
+    found: list[Source] = []
+    for path, sessions in wanted.items():
+        try:
+            with opened(path, tables) as db:
+                found += list(lister(db, path, None if None in sessions else set(filter(None, sessions))))
+        except BackloreError as error:
+            found.append(Source(path, fault=str(error)))
+    return found
+
+
+@contextmanager
+def opened(path: str, tables: Collection[str]) -> Iterator[Connection]:
+    """A read-only connection that can see these tables and no others, since the others hold credentials.
+
+    It starts no transaction, so the client never waits for more than one short statement. Text comes as bytes.
+    """
+    import sqlite3
+    from pathlib import Path
+
+    def authorise(action: int, table: str | None, *_: object) -> int:
+        is_hidden = action == sqlite3.SQLITE_READ and table not in tables and table != "sqlite_master"
+        return sqlite3.SQLITE_DENY if is_hidden else sqlite3.SQLITE_OK
+
+    if "://" in path:
+        raise BackloreError("a database can only be read from a local disk")
+    # Even a reader needs to create a write-ahead log's side files. Where it cannot, no client has it open either.
+    is_frozen = not os.access(os.path.dirname(os.path.realpath(path)), os.W_OK) and not os.path.exists(f"{path}-wal")
+    address = f"{Path(path).absolute().as_uri()}?mode=ro{'&immutable=1' * is_frozen}"
+    try:
+        with closing(sqlite3.connect(address, _WAIT_SECONDS, uri=True, isolation_level=None)) as db:
+            db.text_factory = bytes
+            db.set_authorizer(authorise)
+            yield db
+    except sqlite3.Error as error:
+        is_unknown = str(error).startswith("no such")
+        what = "the database has a format that this version does not know" if is_unknown else "cannot read the database"
+        raise BackloreError(f"{what}: {error}") from None
+
+
+def text(value: object) -> str:
+    """A column's value as text. SQLite keeps whatever it was given, whatever the column's type."""
+    return value.decode(errors="replace") if isinstance(value, bytes) else "" if value is None else str(value)
+
+
+def json_bytes(value: object) -> bytes:
+    return value if isinstance(value, bytes) else b"null"

@@ -1,0 +1,16 @@
+"""Cursor's tool calls, whose arguments are alike in the transcripts and the database."""
+
+import msgspec
+
+from backlore.clients import tools
+from backlore.clients.cursor.chat import Step
+
+
+def call_steps(tool: str, *spellings: str | msgspec.Raw) -> list[Step]:
+    """One step for each file of a patch, and else one. The database spells the arguments in two ways."""
+    command, file, files = "", None, []
+    for arguments in map(tools.arguments_of, spellings):
+        command, file = command or arguments.shell_command(), file or arguments.file()
+    if "patch" in tool.lower():
+        files = [name for name, _ in tools.patched_files(tools.text_of(tools.value_of(spellings[0])))]
+    return [Step("tool", command, tool=tool, file=each) for each in files or [file]]

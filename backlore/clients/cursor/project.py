@@ -1,0 +1,41 @@
+"""Recovers a transcript's folder from its project's name, in which `/home/dev/my.app` is `home-dev-my-app`."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from backlore.clients.side_files import setting
+
+_PROJECT = re.compile(r"(.*[/\\]([^/\\]+))[/\\]agent-transcripts[/\\]")
+_SEPARATOR = re.compile(r"[/\\]|$")
+_LONGEST_PATH = 1000
+
+
+def folder_of(transcript: str, files: Sequence[str]) -> str | None:
+    """A folder that fits the name: above a file that the agent touched, or on this disk. It is never guessed."""
+    if not (project := _PROJECT.match(transcript)):
+        return None
+    name = _dashed(project[2])
+    trusted = setting(os.path.join(project[1], ".workspace-trusted"), "workspacePath")
+    for file in dict.fromkeys([trusted, *files] if isinstance(trusted, str) else files):
+        is_absolute = file.startswith("/") or file[1:2] == ":"
+        for end in _SEPARATOR.finditer(file) if is_absolute and len(file) < _LONGEST_PATH else ():
+            if name and _dashed(file[: end.start()]) == name:
+                return file[: end.start()]
+    drive, _, rest = name.partition("-")
+    matches = list(_on_disk(f"{drive}:\\", rest) if os.name == "nt" else _on_disk("/", name))
+    return matches[0] if len(matches) == 1 else None
+
+
+def _dashed(path: str) -> str:
+    return "-".join(re.findall(r"[^\W_]+", path.lower()))
+
+
+def _on_disk(folder: str, name: str) -> Iterator[str]:
+    """The folders below this one that the rest of the name could stand for."""
+    with suppress(OSError):
+        for entry in os.listdir(folder):
+            start, path = _dashed(entry), os.path.join(folder, entry)
+            if start and f"{name}-".startswith(f"{start}-") and os.path.isdir(path):
+                yield from [path] if start == name else _on_disk(path, name.removeprefix(f"{start}-"))

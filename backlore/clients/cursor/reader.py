@@ -1,0 +1,53 @@
+"""Turns the copies of one Cursor chat into events."""
+
+import re
+from collections import Counter
+from zlib import crc32
+
+from backlore.clients import prose, tools
+from backlore.clients.cursor import editor, transcripts
+from backlore.clients.cursor.chat import Step, chat_id
+from backlore.clients.database import session_in
+from backlore.clients.draft import Draft
+from backlore.clients.lines import Transcript
+
+_ID = re.compile(r"[0-9a-f-]{36}")
+
+
+def read(transcript: Transcript) -> Draft:
+    """The database has times and results, so it is read unless a transcript has more prompts. Text comes last."""
+    paths = sorted(transcript.paths, key=lambda path: (not session_in(path), path.endswith(".txt")))
+    chats = [(editor.load if session_in(path) else transcripts.load)(path, transcript.tally) for path in paths]
+    best, draft = max(chats, key=lambda chat: chat.prompts), Draft("cursor")
+    name, draft.time = chat_id(transcript.path), best.time
+    # A transcript that was copied out and renamed has lost its id.
+    draft.native_id = name if session_in(paths[0]) or "agent-transcripts" in paths[0] or _ID.fullmatch(name) else None
+    draft.cwd = next((chat.cwd for chat in chats if chat.cwd), None)
+    draft.title = next((chat.title for chat in chats if chat.title), None)
+    said: Counter[tuple[str, ...]] = Counter()
+    for step in best.steps:
+        # Transcripts have no ids. So an event is "the second time that this was said", which holds in every copy.
+        words = prose.unwrapped(step.text) + (step.file or "")
+        action = (tools.action_of(step.tool) if step.kind == "tool" else step.kind, words)
+        said[action] += 1
+        draft.time = step.time or draft.time
+        draft.stamp = f"{draft.native_id} {action[0]} {crc32(words.encode(errors='replace'))} {said[action]}"
+        _add(draft, step)
+    return draft
+
+
+def _add(draft: Draft, step: Step) -> None:
+    if step.kind == "user":
+        draft.prompt(step.text)
+    elif step.kind == "assistant":
+        draft.reply(step.text)
+    elif step.kind == "interruption":
+        draft.interrupt()
+    elif step.kind == "usage":
+        draft.usage(draft.stamp, step.model, (*step.tokens, None, None))
+    else:
+        call = draft.call(None, step.tool, step.text, step.file)
+        if step.is_declined:
+            draft.decline(call)
+        else:
+            draft.result(call, step.output, step.exit_code)
