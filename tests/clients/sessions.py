@@ -17,7 +17,8 @@ OPENCODE_TABLES = """
 PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS session (
     id TEXT PRIMARY KEY, parent_id TEXT, directory TEXT, title TEXT, revert TEXT, time_created INT, time_updated INT);
-CREATE TABLE IF NOT EXISTS message (id TEXT PRIMARY KEY, session_id TEXT, time_created INT, time_updated INT, data TEXT);
+CREATE TABLE IF NOT EXISTS message (
+    id TEXT PRIMARY KEY, session_id TEXT, time_created INT, time_updated INT, data TEXT);
 CREATE TABLE IF NOT EXISTS part (id TEXT PRIMARY KEY, message_id TEXT, session_id TEXT, time_updated INT, data TEXT);
 CREATE TABLE IF NOT EXISTS credential (value TEXT);
 CREATE INDEX IF NOT EXISTS message_session ON message (session_id, time_created, id);
@@ -131,7 +132,9 @@ def qwen_records(session, turns, cwd="/code/shop"):
     def add(kind, part, **fields):
         parent = records[-1]["uuid"] if records else None
         place = {"uuid": uuid_of(f"{session}{len(records)}"), "parentUuid": parent, "sessionId": uuid_of(session)}
-        records.append(place | {"timestamp": iso(time), "type": kind, "cwd": str(cwd), "message": {"parts": [part]}, **fields})
+        records.append(
+            place | {"timestamp": iso(time), "type": kind, "cwd": str(cwd), "message": {"parts": [part]}, **fields}
+        )
 
     usage = {"promptTokenCount": 100, "candidatesTokenCount": 20, "cachedContentTokenCount": 40}
     for time, role, turn in steps(session, turns):

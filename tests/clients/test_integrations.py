@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from backlore.clients.setup import jsonc, manage
+from backlore.clients import integrations
+from backlore.clients.setup import jsonc
 from backlore.clients.setup.entries import our_hooks
 from tests.support import PROGRAM
 
@@ -69,24 +70,24 @@ def test_setup_repeats_itself_and_remove_restores_every_byte(machine, home):
     assert {row["state"] for row in machine.data("integrations", "ai-cli", "status")} == {"installed"}
 
     for force in (False, True):
-        assert not any(report.changed for report in manage.setup(machine.store, force=force))
+        assert not any(report.changed for report in integrations.setup(machine.store, force=force))
     assert contents(home) == installed
     machine.run("integrations", "ai-cli", "remove")
     assert contents(home) == ORIGINALS and (home / ".gemini/settings.json").is_symlink()
 
 
 def test_what_changed_after_setup_survives(machine, home):
-    manage.setup(machine.store)
+    integrations.setup(machine.store)
     gemini, codex = home / ".gemini/settings.json", home / ".codex/config.toml"
     edited = jsonc.put(gemini.read_text(), ("hooks", "SessionEnd", 1), json.loads(OTHER_HOOK))
     gemini.write_text(edited.replace("--briefing", "--briefing --max-tokens 500"))
     codex.write_text(codex.read_text().replace("b = 1", "b = 2") + "\n# Later\n[later]\nc = 3\n")
-    manage.setup(machine.store)
+    integrations.setup(machine.store)
     assert "--max-tokens 500" in gemini.read_text()
-    manage.setup(machine.store, force=True)
+    integrations.setup(machine.store, force=True)
     assert gemini.read_text() == edited
 
-    manage.remove(machine.store)
+    integrations.remove(machine.store)
     assert jsonc.load(gemini.read_text())["hooks"] == {"SessionEnd": [json.loads(OTHER_HOOK)]}
     assert all(comment in gemini.read_text() for comment in ("// Mine.", "/* kept */", "// last"))
     expected = ORIGINALS[".codex/config.toml"].replace("b = 1", "b = 2") + "\n# Later\n[later]\nc = 3\n"
@@ -108,11 +109,11 @@ def test_what_changed_after_setup_survives(machine, home):
 def test_any_spelling_of_codex_settings(machine, home, config):
     path = home / ".codex/config.toml"
     path.write_bytes(config.encode())
-    assert states(manage.setup(machine.store, ["codex"])) == {"codex": "installed"}
+    assert states(integrations.setup(machine.store, ["codex"])) == {"codex": "installed"}
     before, after = (tomllib.loads(text.removeprefix("\ufeff")) for text in (config, path.read_text()))
     assert after["mcp_servers"].pop("backlore")["args"] == ["serve"]
     assert after == {"mcp_servers": {}} | before
-    manage.remove(machine.store)
+    integrations.remove(machine.store)
     assert path.read_bytes() == config.encode()
 
 
@@ -133,7 +134,7 @@ def test_any_spelling_of_codex_settings(machine, home, config):
 def test_a_file_that_cannot_be_edited_stops_its_client_only(machine, home, client, name, data):
     (home / name).parent.mkdir(exist_ok=True)
     (home / name).write_bytes(data)
-    reports = {report.client: report for report in manage.setup(machine.store)}
+    reports = {report.client: report for report in integrations.setup(machine.store)}
     refused = reports.pop(client)
     assert refused.state == "error" and name in refused.todo[0]
     assert set(states(reports.values()).values()) == {"installed"}
@@ -153,7 +154,7 @@ def test_only_detected_clients_are_set_up_where_their_variables_say(machine, hom
     (machine.work / "pi").touch(0o755)
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / ".claude"))
     expected = {"claude-code": "installed", "codex": "not found", "gemini": "not found", "pi": "installed"}
-    assert states(manage.setup(machine.store)) == expected
+    assert states(integrations.setup(machine.store)) == expected
     assert "backlore" in (home / ".claude/.claude.json").read_text()
     assert not (home / ".gemini").exists() and "backlore" not in (home / ".claude.json").read_text()
 
@@ -161,14 +162,14 @@ def test_only_detected_clients_are_set_up_where_their_variables_say(machine, hom
 def test_status_names_what_keeps_hooks_from_running(machine, home):
     (home / ".claude/settings.json").write_text('{"disableAllHooks": true}')
     (home / ".gemini/settings.json").write_text('{"hooksConfig": {"enabled": false}}')
-    manage.setup(machine.store)
-    assert [len(report.todo) for report in manage.status(machine.store)] == [1, 1, 1, 0]
+    integrations.setup(machine.store)
+    assert [len(report.todo) for report in integrations.status(machine.store)] == [1, 1, 1, 0]
     events = ("session_start", "user_prompt_submit", "post_tool_use", "stop", "pre_compact", "session_end")
     with (home / ".codex/config.toml").open("a") as config:
         config.writelines(
             f'\n[hooks.state."{home}/.codex/hooks.json:{each}:0:0"]\ntrusted_hash = "x"' for each in events
         )
-    assert manage.status(machine.store)[1].todo == []
+    assert integrations.status(machine.store)[1].todo == []
 
 
 def test_odd_paths_work_and_a_missing_program_never_blocks(machine, home):
@@ -189,8 +190,8 @@ def test_odd_paths_work_and_a_missing_program_never_blocks(machine, home):
     assert {shell(line) for line in lines} == {(0, b"", b"")}
 
     places = list(our_hooks(gemini.read_text()))
-    assert set(states(manage.status(machine.store)).values()) == {"outdated"}
-    assert set(states(manage.setup(machine.store)).values()) == {"installed"}
+    assert set(states(integrations.status(machine.store)).values()) == {"outdated"}
+    assert set(states(integrations.setup(machine.store)).values()) == {"installed"}
     assert list(our_hooks(gemini.read_text())) == places and "store`" not in gemini.read_text()
-    manage.remove(machine.store)
+    integrations.remove(machine.store)
     assert contents(home) == ORIGINALS

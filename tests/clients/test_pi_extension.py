@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from backlore.clients.setup import manage
+from backlore.clients import integrations
 from tests.support import PROGRAM, SAMPLE, eventually
 
 NODE = shutil.which("node")
@@ -37,7 +37,7 @@ CAPTURING = [
 
 
 def drive(machine, events, program=PROGRAM, env=None):
-    manage.setup(machine.store, ["pi"])
+    integrations.setup(machine.store, ["pi"])
     source = (machine.home / ".pi/agent/extensions/backlore.js").read_text()
     (machine.work / "extension.mjs").write_text(source.replace(PROGRAM, str(program)))
     (machine.work / "host.mjs").write_text(HOST)

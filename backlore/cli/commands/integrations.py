@@ -8,16 +8,18 @@ import click
 
 from backlore.cli.options import home_option, json_option, pass_home
 from backlore.cli.output import print_rows
-from backlore.clients.folders import client_roots
+from backlore.clients.contract import Client
+from backlore.clients.registry import CLIENTS
 from backlore.errors import BackloreError
 from backlore.home import Home
 from backlore.terminal import say
 
 if TYPE_CHECKING:
-    from backlore.clients.setup.manage import Report
+    from backlore.clients.integrations import Report
 
+_NAMES = [name for name, client in CLIENTS.items() if type(client).setup is not Client.setup]
 _client_option = click.option(
-    "--client", "names", multiple=True, type=click.Choice(list(client_roots()), False), help="Only this client."
+    "--client", "names", multiple=True, type=click.Choice(_NAMES, False), help="Only this client."
 )
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Name the files that would change, and change none.")
 
@@ -31,7 +33,7 @@ def integrations() -> None:
 @integrations.group("ai-cli")
 @home_option
 def ai_cli() -> None:
-    """Hooks and an MCP entry for Claude Code, Codex, Gemini CLI and Pi."""
+    """Hooks and an MCP entry for each AI coding client."""
 
 
 @ai_cli.command()
@@ -42,7 +44,7 @@ def ai_cli() -> None:
 @pass_home
 def setup(home: Home, names: tuple[str, ...], force: bool, dry_run: bool, as_json: bool) -> None:
     """Have each installed client capture its sessions and recall earlier ones."""
-    from backlore.clients.setup import manage
+    from backlore.clients import integrations as manage
 
     reports = manage.setup(home, names, force, dry_run)
     _print_changes(reports, dry_run, as_json)
@@ -57,7 +59,7 @@ def setup(home: Home, names: tuple[str, ...], force: bool, dry_run: bool, as_jso
 @pass_home
 def status(home: Home, as_json: bool) -> None:
     """Show which clients are installed and set up, and what is left to do."""
-    from backlore.clients.setup import manage
+    from backlore.clients import integrations as manage
 
     print_rows([vars(report) for report in manage.status(home)], as_json, ("client", "state", "todo"))
 
@@ -69,7 +71,7 @@ def status(home: Home, as_json: bool) -> None:
 @pass_home
 def remove(home: Home, names: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     """Take Backlore out of the clients' settings. The store is kept."""
-    from backlore.clients.setup import manage
+    from backlore.clients import integrations as manage
 
     _print_changes(manage.remove(home, names, dry_run), dry_run, as_json)
 

@@ -119,7 +119,7 @@ def _workspace(path: str) -> dict[str, str]:
     text = side_text(path.removesuffix(EVENTS_FILE) + TITLE_FILE) if os.path.basename(path) == EVENTS_FILE else ""
     if not 0 < len(text) < _MAX_TITLE_FILE:
         return {}
-    import yaml
+    import yaml  # type: ignore[import-untyped]
 
     try:
         values = yaml.load(text, yaml.BaseLoader)  # it makes only strings, lists and dicts
@@ -194,7 +194,8 @@ class _Log:
         fields = given if isinstance(given, dict) else {"input": given}
         if name == "exit_plan_mode":
             self.draft.message("plan", tools.text_of(fields.get("summary")).strip())
-        files = [file for file, _ in tools.patched_files(tools.text_of(fields.get("input") or fields.get("patch")))]
+        patch = tools.text_of(fields.get("input") or fields.get("patch"))
+        files: list[str | None] = [file for file, _ in tools.patched_files(patch)]
         calls = [
             self.draft.call(data.tool_call_id, name, arguments.shell_command(), file)
             for file in files or [arguments.file()]

@@ -33,7 +33,11 @@ class Cursor(Client):
         roots = sorted({usual, folder_from("CURSOR_CONFIG_DIR", usual), folder_from("CURSOR_DATA_DIR", usual)})
         return [
             os.path.join(editor_folder("Cursor"), "globalStorage", _DATABASE),
-            *(os.path.join(root, each) for root in roots for each in glob("projects/*/agent-transcripts", root_dir=root)),
+            *(
+                os.path.join(root, each)
+                for root in roots
+                for each in glob("projects/*/agent-transcripts", root_dir=root)
+            ),
         ]
 
     def claims(self, path: str) -> bool:

@@ -8,7 +8,7 @@ from backlore.clients.cursor.chat import Step
 
 def call_steps(tool: str, *spellings: str | msgspec.Raw) -> list[Step]:
     """One step for each file of a patch, and else one. The database spells the arguments in two ways."""
-    command, file, files = "", None, []
+    command, file, files = "", None, list[str | None]()
     for arguments in map(tools.arguments_of, spellings):
         command, file = command or arguments.shell_command(), file or arguments.file()
     if "patch" in tool.lower():

@@ -82,7 +82,10 @@ def chats_among(sources: Sequence[Source]) -> list[Source]:
 
 def _listed(db: Connection, path: str, wanted: Collection[str] | None) -> Iterator[Source]:
     """A chat's own row changes with each message. Only the newest message, which may still grow, is looked at too."""
-    if "cursor" not in path.lower() and not db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", _TABLES).fetchone():
+    if (
+        "cursor" not in path.lower()
+        and not db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", _TABLES).fetchone()
+    ):
         return  # another editor's database
     keys = db.execute("SELECT key FROM cursorDiskKV WHERE key > ? AND key < ?", _starting(_CHAT)).fetchall()
     for chat in (text(key).removeprefix(_CHAT) for (key,) in keys) if wanted is None else wanted:
@@ -110,10 +113,10 @@ def load(path: str, tally: Tally) -> Chat:
             raise BackloreError("the chat is torn, or has a format that this version does not know")
         bubbles = [*_listed_bubbles(db, chat, composer.headers or [], tally)] or composer.conversation or []
     steps: list[Step] = []
-    model = composer.model_config and composer.model_config.model_name
+    model = (composer.model_config or _Model()).model_name
     for bubble in bubbles:
         tally.records += 1
-        model = (bubble.model_info and bubble.model_info.model_name) or model
+        model = (bubble.model_info or _Model()).model_name or model
         for step in _steps(bubble, model, tally):
             step.time = bubble.created_at
             steps.append(step)
@@ -122,7 +125,8 @@ def load(path: str, tally: Tally) -> Chat:
 
 def _listed_bubbles(db: Connection, chat: str, headers: list[_Bubble], tally: Tally) -> Iterator[_Bubble]:
     """The list gives the order, and leaves out what was undone."""
-    for tally.line, header in enumerate(headers, 1):  # noqa: B020 - the tally names the place of a bad row
+    for header in headers:
+        tally.line += 1
         data = _value(db, f"bubbleId:{chat}:{header.bubble_id}")
         if bubble := decode(data, _BUBBLE):
             yield bubble
@@ -186,7 +190,11 @@ def _chats_of_workspace(path: str, _changed: float) -> frozenset[str]:
     with database.opened(path, _WORKSPACE_TABLES) as db:
         [data] = db.execute("SELECT max(value) FROM ItemTable WHERE key = 'composer.composerData'").fetchone()
     chats = _fields(text(data)).get("allComposers")
-    return frozenset(str(each.get("composerId")) for each in chats if isinstance(each, dict)) if isinstance(chats, list) else frozenset()
+    return (
+        frozenset(str(each.get("composerId")) for each in chats if isinstance(each, dict))
+        if isinstance(chats, list)
+        else frozenset()
+    )
 
 
 def _fields(json_text: object) -> dict[str, Any]:

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from backlore.clients.setup.spec import Setup
 
 _DATABASE = re.compile(r"(?:^|[/\\])opencode[^/\\]*\.db(?:-wal)?$")
-_OLD_FILE = re.compile(r"[/\\](?:session[/\\][^/\\]+[/\\]ses|message[/\\]ses_\w+[/\\]msg|part[/\\]msg_\w+[/\\]prt)_\w+\.json$")
+_OLD_FILE = re.compile(
+    r"[/\\](?:session[/\\][^/\\]+[/\\]ses|message[/\\]ses_\w+[/\\]msg|part[/\\]msg_\w+[/\\]prt)_\w+\.json$"
+)
 
 
 class OpenCode(Client):
@@ -32,7 +34,11 @@ class OpenCode(Client):
 
     def folders(self) -> list[str]:
         root = self.root()
-        databases = {"opencode.db", os.environ.get("OPENCODE_DB") or "opencode.db", *glob("opencode-*.db", root_dir=root)}
+        databases = {
+            "opencode.db",
+            os.environ.get("OPENCODE_DB") or "opencode.db",
+            *glob("opencode-*.db", root_dir=root),
+        }
         return [os.path.join(root, name) for name in (*sorted(databases), os.path.join("storage", "session"))]
 
     def claims(self, path: str) -> bool:

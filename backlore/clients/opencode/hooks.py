@@ -17,5 +17,8 @@ def setup(root: str) -> Setup:
         (f"{root}/opencode.json", f"{root}/opencode.jsonc"),
         key=lambda path: (f'"{NAME}"' in side_text(path), os.path.exists(path)),
     )
-    files = [SettingsFile(f"{root}/plugins/backlore.js", Extension("opencode_plugin.js")), SettingsFile(settings, _SERVER)]
+    files = [
+        SettingsFile(f"{root}/plugins/backlore.js", Extension("opencode_plugin.js")),
+        SettingsFile(settings, _SERVER),
+    ]
     return Setup("opencode", root, files)

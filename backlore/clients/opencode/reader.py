@@ -56,7 +56,7 @@ def read(session: StoredSession, tally: Tally) -> Draft:
 def _undone(session: StoredSession) -> list[str]:
     """The ids of the messages and parts that an undo hides. The next prompt deletes them."""
     revert = session.info.revert
-    ids = [each.id for message in session.messages for each in (message.info, *message.parts)]
+    ids = [name for each in session.messages for name in (each.info.id, *(part.id for part in each.parts))]
     first = revert and (revert.part_id or revert.message_id)
     return ids[ids.index(first) :] if first and first in ids else []
 
@@ -94,7 +94,7 @@ def _reply(draft: Draft, message: Message, tally: Tally, *, is_last: bool) -> No
 def _call(draft: Draft, part: Part, state: State) -> None:
     arguments = tools.arguments_of(state.input)
     patch = decode(state.input, _PATCH) if "patch" in part.tool else None
-    files = [file for file, _ in tools.patched_files(patch.patch_text)] if patch else []
+    files: list[str | None] = [file for file, _ in tools.patched_files(patch.patch_text)] if patch else []
     draft.work_in(arguments.workdir)
     for file in files or [arguments.file()]:
         call = draft.call(part.call_id, part.tool, arguments.shell_command(), file)

@@ -136,7 +136,7 @@ def _with_its_files(session: Source) -> Source:
 def _from_files(path: str, tally: Tally) -> StoredSession:
     def parent_of(session: str) -> str | None:
         found = decode(_content(os.path.join(os.path.dirname(path), f"{os.path.basename(session)}.json")), _SESSION)
-        return found and found.parent_id
+        return found.parent_id if found else None
 
     if (info := decode(_content(path), _SESSION)) is None:
         raise BackloreError("the session's file is torn, or has a format that this version does not know")

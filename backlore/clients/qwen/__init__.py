@@ -29,7 +29,9 @@ class Qwen(Client):
 
     def folders(self) -> list[str]:
         roots = sorted({self.root(), folder_from("QWEN_RUNTIME_DIR", self.root())})
-        return [os.path.join(root, chats) for root in roots for chats in sorted(glob("projects/*/chats", root_dir=root))]
+        return [
+            os.path.join(root, chats) for root in roots for chats in sorted(glob("projects/*/chats", root_dir=root))
+        ]
 
     def read(self, transcript: Transcript) -> list[Draft]:
         from backlore.clients.qwen.reader import read

@@ -196,7 +196,11 @@ def _bookkeeping(draft: Draft, record: _Record) -> None:
     draft.title = payload.custom_title or draft.title
     # Telemetry repeats each reply's usage, and alone has that of subagents and of the client's own requests.
     event = payload.ui_event
-    if event and event.name == _API_RESPONSE and (event.subagent_name or (event.prompt_id or "").startswith(_SIDE_REQUESTS)):
+    if (
+        event
+        and event.name == _API_RESPONSE
+        and (event.subagent_name or (event.prompt_id or "").startswith(_SIDE_REQUESTS))
+    ):
         tokens = _tokens(event, event.input_token_count, event.output_token_count)
         draft.usage(record.uuid or str(len(draft.entries)), event.model, tokens, subagent=bool(event.subagent_name))
 
