@@ -13,8 +13,10 @@ from backlore.analysis.lessons.examples import Example
 from backlore.analysis.pipeline.step import events_frame
 from backlore.analysis.scoring.features import features_of
 from backlore.analysis.text.sentences import sentences_of
-from backlore.clients.reading import Tally, read_session
+from backlore.clients.reading import Tally, read_sessions
 from backlore.model.lessons import LessonKind
+from backlore.model.records import Session
+from backlore.model.source import Source
 from backlore.policy.redaction import Redactor
 from benchmarks.corpus import read_labels
 
@@ -61,7 +63,7 @@ def named_corpus(parser: argparse.ArgumentParser) -> Labelled:
 
 def transcripts(home: Path, path: Path) -> Labelled:
     labels = read_labels(path)
-    sessions = {label["file"]: read_session([str(home / label["file"])], Redactor(()), Tally()) for label in labels}
+    sessions = {label["file"]: _read(home / label["file"]) for label in labels}
     table = pl.DataFrame(
         {
             "id": session.session_id,
@@ -126,6 +128,10 @@ def dialogue_events(dialogues: Mapping[str, Sequence[str]]) -> pl.DataFrame:
 
 def dialogue_features(dialogues: Mapping[str, Sequence[str]]) -> pl.DataFrame:
     return features_of(pl.DataFrame({"id": list(dialogues)}), sentences_of(dialogue_events(dialogues)))
+
+
+def _read(path: Path) -> Session:
+    return read_sessions((Source(str(path)),), Redactor(()), Tally())[0]
 
 
 def _example(session_id: str, row: dict[str, Any]) -> Example:

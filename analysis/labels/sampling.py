@@ -5,7 +5,7 @@ import random
 from collections import defaultdict
 from collections.abc import Collection
 
-from backlore.analysis.labels.table import SAMPLED
+from backlore.analysis.labels.table import MODEL, SAMPLED
 from backlore.model.selection import Selection
 from backlore.warehouse.connection import Connection, among, rows
 from backlore.warehouse.selection import where
@@ -17,20 +17,27 @@ _BOOST_WIDTH = 1.5
 class Sampler:
     """A stratified sample that is valid wherever the labeller stops, and over any number of sittings."""
 
-    def __init__(self, db: Connection, selection: Selection, threshold: float, seed: int | None) -> None:
-        """Sessions labelled by other means stand for themselves alone."""
-        self._random, self._threshold = random.Random(seed), threshold
+    def __init__(
+        self, db: Connection, selection: Selection, threshold: float, seed: int | None, source: str = SAMPLED
+    ) -> None:
+        """`source` says whose sample it is: a person's (`SAMPLED`) or a model's (`MODEL`).
+
+        Sessions labelled by other means stand for themselves alone, but a person may label what a model has.
+        """
+        self._random, self._threshold, self._source = random.Random(seed), threshold, source
         self._bands: dict[int, list[str]] = defaultdict(list)
         self.labelled: set[str] = set()
         for row in rows(
             db,
-            f"""SELECT id, least(floor(importance_score), 9)::INTEGER AS band, source
+            f"""SELECT id, least(floor(importance_score), 9)::INTEGER AS band, labels.source, probability
             FROM (FROM candidates WHERE kind = 'session' AND NOT is_copy AND {where(db, selection)})
-            LEFT JOIN labels ON session_id = id WHERE source IS NULL OR source = '{SAMPLED}' ORDER BY id""",
+            LEFT JOIN labels ON session_id = id ORDER BY id""",
         ):
-            self._bands[row["band"]].append(row["id"])
-            if row["source"]:
+            if row["source"] == source and (source == SAMPLED or row["probability"]):
                 self.labelled.add(row["id"])
+            elif row["source"] and (source, row["source"]) != (SAMPLED, MODEL):
+                continue
+            self._bands[row["band"]].append(row["id"])
 
     def draw(self, skipped: Collection[str]) -> str | None:
         """A session from the band that is furthest behind its share, give or take, so that order tells nothing."""
@@ -47,5 +54,6 @@ class Sampler:
         for ids in self._bands.values():
             if sample := sorted(self.labelled.intersection(ids)):
                 db.execute(
-                    f"UPDATE labels SET probability = ? WHERE session_id IN {among(sample)}", [len(sample) / len(ids)]
+                    f"UPDATE labels SET probability = ? WHERE source = ? AND session_id IN {among(sample)}",
+                    [len(sample) / len(ids), self._source],
                 )

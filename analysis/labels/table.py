@@ -7,7 +7,8 @@ from backlore.warehouse.connection import Connection, Row, among, column, insert
 
 # The rubric's boundary. It is a fact about labels, so it stays put when the threshold moves.
 WORTH_KEEPING = 6
-SAMPLED, IMPORTED, CHOSEN = "sampled", "imported", "chosen"
+# Where a label came from. All but the last are a person's.
+SAMPLED, IMPORTED, CHOSEN, MODEL = "sampled", "imported", "chosen", "model"
 
 
 @dataclass(frozen=True)
@@ -29,18 +30,28 @@ def stored_labels(db: Connection) -> list[Label]:
     return [Label.of(**row) for row in found]
 
 
+def model_labelled(db: Connection) -> list[str]:
+    """The sessions whose label a language model gave."""
+    return column(db, "SELECT session_id FROM labels WHERE source = ?", [MODEL])
+
+
 def save_labels(db: Connection, labels: Sequence[Label], source: str) -> None:
-    """Replace these sessions' labels. A sampled session that is labelled again is still part of the sample."""
+    """Replace these sessions' labels, but never a person's by a model's.
+
+    A sampled session that the same labeller labels again is still part of the sample.
+    """
     ids = among([label.session_id for label in labels])
-    sampled = {row["session_id"]: row for row in rows(db, f"FROM labels WHERE source = '{SAMPLED}'")}
+    former = {row["session_id"]: row for row in rows(db, f"FROM labels WHERE session_id IN {ids}")}
     present = set(column(db, f"SELECT id FROM session_details WHERE id IN {ids}"))
     [now] = column(db, "SELECT utc_now()")
     new_rows: list[Row] = []
     for label in labels:
         row = {**vars(label), "source": source, "labelled_at": now}
-        if label.probability is None and label.session_id in sampled:
-            row.update(source=SAMPLED, probability=sampled[label.session_id]["probability"])
-        if label.session_id in present:
-            new_rows.append(row)
-    db.execute(f"DELETE FROM labels WHERE session_id IN {ids}")
+        before = former.get(label.session_id)
+        if label.session_id not in present or (before and source == MODEL != before["source"]):
+            continue
+        if before and label.probability is None and before["source"] == (MODEL if source == MODEL else SAMPLED):
+            row.update(source=before["source"], probability=before["probability"])
+        new_rows.append(row)
+    db.execute(f"DELETE FROM labels WHERE session_id IN {among([row['session_id'] for row in new_rows])}")
     insert(db, "labels", new_rows)

@@ -37,7 +37,8 @@ class Activity:
 
 
 def activity_of(sessions: pl.DataFrame, events: pl.DataFrame) -> dict[str, Activity]:
-    text, role, edits = pl.col("text"), pl.col("role"), pl.col("action").is_in(["write", "edit"]).fill_null(False)
+    text, role = pl.col("text"), pl.col("role")
+    edits = pl.col("action").is_in(["write", "edit"]).fill_null(False) & (pl.col("exit_code").fill_null(0) == 0)
     command = pl.when(role == "tool").then(text)
     facts = (
         events.lazy()
