@@ -1,13 +1,13 @@
 import pytest
 
 from backlore.projects.repository import find_repository, normalise_remote
-from backlore.projects.resolve import HASHED, folder_hash, resolve
+from backlore.projects.resolve import HASHED, Evidence, folder_hash, projects_of
 
 SHOP, OTHER = "git.example.com/acme/shop", "git.example.com/rival/shop"
 
 
 def projects(remotes):
-    return list(map(resolve(remotes.keys(), {}, {k: set(v) for k, v in remotes.items()}, {}).get, remotes))
+    return list(map(projects_of({k: Evidence(remotes=set(v)) for k, v in remotes.items()}).get, remotes))
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from backlore.errors import BackloreError
 from backlore.files import read_text
-from backlore.git.program import git
+from backlore.git.program import MAIN_BRANCHES, git
 from backlore.projects.repository import Repository
 
 MAX_MESSAGE_CHARACTERS = 20_000
@@ -24,11 +24,20 @@ _SHOW = (
     "diff-tree", "--stdin", "--always", "--root", "-r", "-z", "--no-ext-diff", "--no-textconv", "--encoding=UTF-8",
     "--format=%H%x00%P%x00%at%x00%ct%x00%an%x00%ae%x00%B",
 )  # fmt: skip
+_SHOW_MESSAGE = ("log", "--no-walk=unsorted", "--no-show-signature", "--stdin", *_SHOW[5:])
+_COUNTS = ("--numstat", "-M")
+_RAW_RECORD = re.compile(rb"\0(?P<commit>[0-9a-f]{40,64})\0|:\d+ \d+ (?P<old>\w+) (?P<new>\w+) \w+\0[^\0]*\0")
 _COUNTED = re.compile(rb"\n?(\d+|-)\t(\d+|-)\t(.*)", re.DOTALL)
 _BOT = re.compile(
-    r"\bbot\b|-robot\b|dependabot|renovate|greenkeeper|github[- ]?actions?|^action@github|pre-commit-ci"
-    r"|semantic-release|release-please|weblate|transifex|crowdin|^jenkins\n"
-    r"|\b(?:img|ci|release|build|auto|deploy|pyup)bot\b"
+    r"\[bot\]|(?:^|[-_.+\n])(?:ro)?bot\b|dependabot|renovate|greenkeeper|github[- ]?actions?|\naction@github"
+    r"|pre-commit-ci|semantic-release|release-please|weblate|transifex|crowdin|^jenkins\n"
+    r"|\b(?:img|ci|release|build|auto|deploy|pyup|github|merge|sync|translation|community) ?(?:ro)?bot\b"
+    r"| bot\n[^@]*(?:no-?reply|\bci\b|automation|(?<!le)(?<!de)bot\b)"
+)
+# Coding agents write real changes, and Le Bot and De Bot are surnames.
+_NO_BOT = re.compile(
+    r"^(?:claude|copilot|devin|cursor|(?:chatgpt-|openai-)?codex|gemini|(?:google-labs-)?jules|openhands|aider|sweep"
+    r"|amazon-q|codegen|factory-droid|opencode)\b|(?:^| )(?:le|de|den|van|der)[ -]bot$"
 )
 _LAST_SECOND = 253_402_300_799  # of the year 9999
 
@@ -52,7 +61,12 @@ class Commit:
     is_bot: bool
     message: str
     changes: list[Change]
-    is_complete: bool = True  # false at the edge of a shallow clone, where the changes cannot be known
+    is_complete: bool = True  # false where a shallow or partial clone lacks what its changes are told from
+    address: str = ""  # the author's, which is never stored
+
+
+def is_never_a_bot(name: str) -> bool:
+    return bool(_NO_BOT.search(name.lower()))
 
 
 def list_commits(repository: Repository, *, branches: bool, limit: int | None = None) -> dict[str, int]:
@@ -67,6 +81,17 @@ def list_commits(repository: Repository, *, branches: bool, limit: int | None = 
     return {head[7:].decode(): _second(at) for head, at in zip(lines[::2], lines[1::2], strict=False)}
 
 
+def main_commits(repository: Repository, limit: int) -> list[str] | None:
+    """The newest hashes of the main branch, here and at the remote. None if there is no such branch."""
+    listed = git(repository, "for-each-ref", "--format=%(refname) %(symref)", *MAIN_BRANCHES).decode(errors="replace")
+    refs = dict(line.partition(" ")[::2] for line in listed.splitlines())
+    if not (first := next((refs[each] or each for each in MAIN_BRANCHES if each in refs), None)):
+        return None
+    name = first.removeprefix("refs/heads/").removeprefix("refs/remotes/origin/")
+    tips = (f"refs/heads/{name}", f"refs/remotes/origin/{name}")
+    return git(repository, "rev-list", f"--max-count={limit}", "--ignore-missing", *tips, "--").decode().split()
+
+
 def shallow_edge(repository: Repository) -> set[str]:
     return set((read_text(os.path.join(repository.common_folder, "shallow")) or "").split())
 
@@ -74,7 +99,7 @@ def shallow_edge(repository: Repository) -> set[str]:
 def read_commits(
     repository: Repository, hashes: Sequence[str], redact: Callable[[str], str]
 ) -> Generator[Commit, None, None]:
-    """The commits in the given order. Git works ahead while the caller is busy."""
+    """The commits, in about the given order. Git works ahead while the caller is busy."""
     edge, redact = shallow_edge(repository), lru_cache(50_000)(redact)  # paths and authors recur
     chunks = (hashes[start : start + _COMMITS_PER_CALL] for start in range(0, len(hashes), _COMMITS_PER_CALL))
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_PROCESSES))
@@ -82,12 +107,14 @@ def read_commits(
         calls = (pool.submit(_show, repository, chunk) for chunk in chunks)
         ahead = deque(islice(calls, _CALLS_AHEAD))
         while ahead:
-            output = ahead.popleft().result()
+            outputs = ahead.popleft().result()
             ahead.extend(islice(calls, 1))
-            for commit in parse(output, redact):
-                if commit.hash in edge:
-                    commit.changes, commit.is_complete = [], False
-                yield commit
+            for output, is_complete in outputs:
+                for commit in parse(output, redact):
+                    commit.is_complete = is_complete
+                    if commit.hash in edge:
+                        commit.changes, commit.is_complete = [], False
+                    yield commit
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -119,9 +146,10 @@ def parse(output: bytes, redact: Callable[[str], str]) -> Iterator[Commit]:
             _second(authored_at),
             _second(committed_at),
             clean(name),
-            bool(_BOT.search(_text(name + b"\n" + address).lower())),
+            bool(_BOT.search(_text(name + b"\n" + address).lower())) and not is_never_a_bot(_text(name)),
             clean(message).strip()[:MAX_MESSAGE_CHARACTERS],
             changes,
+            address=_text(address).lower(),
         )
 
 
@@ -132,18 +160,48 @@ def _detached_heads(repository: Repository) -> list[str]:
     return [head for head in heads if re.fullmatch("[0-9a-f]{40,64}", head)]
 
 
-def _show(repository: Repository, hashes: Sequence[str]) -> bytes:
-    """A partial clone may lack contents, or whole trees. They are not fetched, so it gives what it has."""
-    given = "".join(f"{each}\n" for each in hashes).encode()
-    detail = ("--numstat", "-M")
-    if glob("objects/pack/*.promisor", root_dir=repository.common_folder):
-        for attempt in (detail, ("--raw",)):
-            try:
-                return git(repository, *_SHOW, *attempt, given=given)
-            except BackloreError:
-                continue
-        return git(repository, "log", "--no-walk=unsorted", "--no-show-signature", "--stdin", *_SHOW[5:], given=given)
-    return git(repository, *_SHOW, *detail, given=given)
+def _show(repository: Repository, hashes: Sequence[str]) -> list[tuple[bytes, bool]]:
+    """Git's output for these commits in parts, each with whether it is complete.
+
+    A partial clone may lack a commit's contents, or its trees too. They are not fetched, so each gives what it has.
+    """
+    if not glob("objects/pack/*.promisor", root_dir=repository.common_folder):
+        return [(git(repository, *_SHOW, *_COUNTS, given=_lines(hashes)), True)]
+    with_parents = _lines([*hashes, *(f"{each}^@" for each in hashes)])
+    listing = ("rev-list", "--no-walk", "--stdin", "--missing=print")
+    objects = git(repository, *listing, "--objects", "--no-object-names", given=with_parents).decode().split()
+    missing = {each[1:] for each in objects if each.startswith("?")}
+    lines = git(repository, *listing, "--format=%H %T %P", given=with_parents).decode().splitlines()[1::2]
+    commits = {commit: (tree, parents) for commit, tree, *parents in map(str.split, lines)}
+    treeless = {commit for commit, (tree, _) in commits.items() if tree in missing}
+    listable = [each for each in hashes if treeless.isdisjoint([each, *commits[each][1]])]
+    names = {}
+    for part in _as_far_as_possible(repository, listable, "--format=%x00%H", "--raw", "--no-abbrev"):
+        for record in _RAW_RECORD.finditer(part):
+            if record["commit"]:
+                blobs = names[record["commit"].decode()] = set[str]()
+            else:
+                blobs.update((record["old"].decode(), record["new"].decode()))
+    parts = [
+        ([each for each, blobs in names.items() if missing.isdisjoint(blobs)], (*_SHOW, *_COUNTS), True),
+        ([each for each, blobs in names.items() if not missing.isdisjoint(blobs)], (*_SHOW, "--raw"), False),
+        ([each for each in hashes if each not in names], _SHOW_MESSAGE, False),
+    ]
+    return [(git(repository, *command, given=_lines(some)), whole) for some, command, whole in parts if some]
+
+
+def _as_far_as_possible(repository: Repository, hashes: Sequence[str], *options: str) -> Iterator[bytes]:
+    """Git gives up at the first commit that lacks a tree, so the others are found by halving."""
+    try:
+        yield git(repository, *_SHOW[:-1], *options, given=_lines(hashes))
+    except BackloreError:
+        if len(hashes) > 1:
+            yield from _as_far_as_possible(repository, hashes[: len(hashes) // 2], *options)
+            yield from _as_far_as_possible(repository, hashes[len(hashes) // 2 :], *options)
+
+
+def _lines(names: Sequence[str]) -> bytes:
+    return "".join(f"{each}\n" for each in names).encode()
 
 
 def _text(data: bytes) -> str:

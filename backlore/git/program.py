@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from backlore.errors import BackloreError
+from backlore.files import read_text
 from backlore.projects.repository import Repository, find_repository
 
 # Only plumbing is called, which uses no pager, signature check, external diff, textconv or filter unless asked.
@@ -15,6 +16,10 @@ _NO_FETCH = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_TERMIN
 # Without it, a quarter of a diff's time goes on handing memory back to the system and asking for it again.
 _KEEP_MEMORY = {"MALLOC_TOP_PAD_": str(32 << 20)}
 _TIME_LIMIT = 900
+MAIN_BRANCHES = (
+    "refs/remotes/origin/HEAD",
+    *(f"refs/{place}/{name}" for name in ("main", "master", "trunk") for place in ("heads", "remotes/origin")),
+)
 
 
 def git(repository: Repository, *arguments: str, given: bytes = b"", may_fail: bool = False) -> bytes:
@@ -54,14 +59,23 @@ def home_folder(repository: Repository) -> str:
     return repository.root if repository.main_root == repository.common_folder else repository.main_root
 
 
-def ref_files(repository: Repository) -> Iterator[tuple[str, int, int]]:
-    """The files that change when a branch or any worktree's HEAD moves. No process runs, so reruns stay quick."""
+def ref_paths(repository: Repository) -> list[str]:
+    """The files and folders that change when a branch or any worktree's HEAD moves, or a partial clone fetches."""
     common = repository.common_folder
-    paths = [f"{common}/{name}" for name in ("HEAD", "packed-refs", "shallow", "reftable/tables.list")]
-    paths += [f"{folder}/{name}" for folder, _, names in os.walk(f"{common}/refs/heads") for name in names]
-    with suppress(FileNotFoundError):
+    names = ("HEAD", "packed-refs", "shallow", "reftable/tables.list", "worktrees", "objects/pack")
+    paths = [f"{common}/{name}" for name in (*names, *(each for each in MAIN_BRANCHES if "remotes" in each))]
+    paths += [f"{folder}/{name}" for folder, _, names in os.walk(f"{common}/refs/heads") for name in (".", *names)]
+    with suppress(OSError):
         paths += [f"{entry.path}/HEAD" for entry in os.scandir(f"{common}/worktrees")]
-    for path in sorted(paths):
+    with suppress(OSError):
+        if (head := read_text(f"{common}/{MAIN_BRANCHES[0]}") or "").startswith("ref: refs/"):
+            paths.append(f"{common}/{head[5:].strip()}")
+    return sorted(map(os.path.normpath, paths))
+
+
+def ref_files(repository: Repository) -> Iterator[tuple[str, int, int]]:
+    """The state of `ref_paths`. No process runs, so reruns stay quick."""
+    for path in ref_paths(repository):
         with suppress(FileNotFoundError, NotADirectoryError):
             status = os.stat(path)
             yield path, status.st_ino, status.st_mtime_ns

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from backlore.errors import BackloreError
 
 # Raise it when the score, title, summary or files change. Stored commits are then scored again.
-SCORER_VERSION = "git.1"
+SCORER_VERSION = "git.2"
 
 
 class ExcludedError(BackloreError):
@@ -20,6 +20,7 @@ class GitRequest:
     threshold: float | None = None
     since: float | None = None
     dry_run: bool = False
+    is_named: bool = True  # by the user, which lets other people's commits be pushed
 
 
 @dataclass
@@ -31,4 +32,5 @@ class GitSummary:
     stored: int = 0
     unchanged: int = 0
     deleted: int = 0
+    excluded: int = 0
     seconds: float = 0.0

@@ -4,15 +4,17 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from backlore.clients.registry import transcript_folders
 from backlore.errors import BackloreError, StoreBusyError
 from backlore.git import hook
-from backlore.git.program import home_folder, open_repository, ref_files
+from backlore.git.program import home_folder, open_repository, ref_files, ref_paths
 from backlore.git.request import SCORER_VERSION, ExcludedError, GitRequest, GitSummary
 from backlore.home import Home
 from backlore.model.ids import fingerprint
-from backlore.projects.repository import Repository, find_repository
+from backlore.projects.keys import is_within
+from backlore.projects.repository import Repository
 from backlore.settings import Settings
-from backlore.warehouse.connection import column
+from backlore.warehouse.connection import Row, column, literal
 from backlore.writer.transaction import Store
 
 # Of a repository that nobody named. One session in a huge clone must not cost an hour.
@@ -26,39 +28,75 @@ class Sweep:
         self._named = {home_folder(each): each for each in map(open_repository, named)}
         self._found: dict[str, Repository] = {}
         self._done: set[int] = set()
+        self._rules: list[object] = []
+        # Only this machine's own clients are believed about where they ran.
+        self._own_folders = [os.path.abspath(each) for each in transcript_folders()]
+        self.notices: list[str] = []  # for the person who ran the command; they name folders, so they are not logged
 
     def start(self, store: Store) -> None:
         """Learn all that is needed from the store now, so that a run with nothing new opens it only once."""
         self._done = set(column(store.db, "SELECT stamp FROM repositories"))
         if self._reads_found:
-            self.notice(store, column(store.db, "SELECT DISTINCT folder FROM documents WHERE kind = 'session'"))
+            store.folders.review()
+        folders = []
+        if self._reads_found and self._own_folders:
+            own = " OR ".join(f"starts_with(path, {literal(os.path.join(each, ''))})" for each in self._own_folders)
+            own += "".join(f" OR starts_with(path, {literal(each + '#')})" for each in self._own_folders)
+            folders = column(store.db, f"SELECT DISTINCT folder FROM source_files WHERE status = 'read' AND ({own})")
+        self._follow(store, folders)
 
-    def notice(self, store: Store, folders: Iterable[str | None]) -> None:
-        """Sessions ran in these folders. For one that has gone, its project's repository may still stand above it."""
-        for folder in sorted(filter(None, set(folders))):
-            if not (repository := find_repository(folder)) or not store.folders.allows(folder):
-                continue
-            if os.path.isdir(folder) or store.folders.get(folder)["project_id"] == repository.project_id:
-                self._found.setdefault(home_folder(repository), repository)
+    def notice(self, store: Store, files: Iterable[Row]) -> None:
+        """Take note of rows of `source_files` that were just written."""
+        files = [{"path": "", "folder": each, "status": ""} if not isinstance(each, dict) else each for each in files]
+        read = (
+            file for file in files if file["status"] == "" or (file["status"] == "read" and self._is_own(file["path"]))
+        )
+        self._follow(store, [file["folder"] for file in read])
+
+    def witnesses(self) -> set[str]:
+        """The paths whose change could bring new commits."""
+        repositories = (self._found if self._reads_found else {}) | self._named
+        return {path for each in repositories.values() for path in (*ref_paths(each), *hook.witnesses(each))}
 
     def run(self) -> Iterator[tuple[str, GitSummary | str]]:
         """Each repository that was read, with its counts or the reason why it failed."""
         request = self._request
         for folder, repository in sorted((self._found | self._named).items()):
-            limit = None if folder in self._named else MAX_FOUND_COMMITS
+            is_named = folder in self._named
             try:
-                if folder in self._named or self._reads_found:
-                    state = [SCORER_VERSION, *ref_files(repository)]
-                    stamp, whole = (fingerprint(repr([each, state]).encode()) for each in (limit, None))
+                if is_named or self._reads_found:
+                    state = [SCORER_VERSION, self._rules, *ref_files(repository)]
+                    stamp, whole = (fingerprint(repr([each, state]).encode()) for each in (is_named, True))
                     if self._done.isdisjoint((stamp, whole)) or request.space or request.threshold is not None:
                         from backlore.ingest.git_log import GitIngest
 
-                        ingest = GitIngest(self._home, repository, replace(request, count=limit))
-                        yield folder, ingest.run(stamp=None if request.since else stamp)
+                        asked = replace(request, count=None if is_named else MAX_FOUND_COMMITS, is_named=is_named)
+                        yield (
+                            folder,
+                            GitIngest(self._home, repository, asked).run(stamp=None if request.since else stamp),
+                        )
                 if not request.dry_run:
                     hook.install_on_first_use(self._home, self._settings, repository)
             except StoreBusyError:
                 raise
             except (BackloreError, OSError) as error:
-                if folder in self._named or not isinstance(error, ExcludedError):
+                if is_named or not isinstance(error, ExcludedError):
                     yield folder, str(error)
+
+    def _is_own(self, transcript: str) -> bool:
+        return any(is_within(transcript, each) or transcript.startswith(f"{each}#") for each in self._own_folders)
+
+    def _follow(self, store: Store, keys: Iterable[str | None]) -> None:
+        """Sessions ran in these folders. For one that has gone, its project's repository may still stand above it."""
+        folders = store.folders
+        for key in sorted(filter(None, set(keys))):
+            if not (repository := folders.repository_at(key)) or home_folder(repository) in self._found:
+                continue
+            folder = folders.get(key)
+            if not folder.excluded and (
+                folder.is_standing or folder.project_id == folders.clones.of(repository).git_id
+            ):
+                self._found[home_folder(repository)] = repository
+        # Commits that were refused are read again when a refusal is lifted.
+        self._rules = [self._settings.exclude, sorted(each[:2] for each in folders.refusals.held())]
+        self.notices = list(dict.fromkeys([*self.notices, *folders.refusals.notices()]))

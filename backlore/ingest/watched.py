@@ -11,10 +11,10 @@ from pathlib import Path
 from backlore.errors import BackloreError
 from backlore.git.program import git
 from backlore.home import Home
-from backlore.policy.catalog import Catalog
+from backlore.model.kinds import Kind
 from backlore.projects.repository import Repository, find_repository
-from backlore.settings import Settings
 from backlore.warehouse.connection import among, literal
+from backlore.warehouse.projects import catalog_of
 from backlore.writer.notes import RefusedError, note_folder, save_note
 from backlore.writer.transaction import Store, writing
 
@@ -40,22 +40,22 @@ def is_recordable(root: str, path: str) -> bool:
 
 def record_files(home: Home, root: str, paths: Collection[str]) -> int:
     """Bring the memories of these files in line with the disk. Returns how many of the files now have one."""
-    catalog, settings = Catalog.published(home), Settings(home)
-    texts: dict[str, dict[str, str | None]] = defaultdict(dict)
     ignored = _ignored(root, paths)
-    for path in paths:
-        with suppress(RefusedError):
-            folder = note_folder(catalog, settings, os.path.dirname(path)) or root
-            texts[folder][os.path.relpath(path, folder)] = None if path in ignored else _text(path)
-    if not texts:
-        return 0
+    texts = {path: None if path in ignored else _text(path) for path in paths}
+    by_folder: dict[str, dict[str, str | None]] = defaultdict(dict)
     recorded = 0
     with writing(home) as store:
-        for folder, files in texts.items():
+        store.folders.look_inside(root, [os.path.relpath(path, root) for path in paths])
+        catalog = catalog_of(store.db)
+        for path, text in texts.items():
+            with suppress(RefusedError):
+                folder = note_folder(catalog, store.settings, os.path.dirname(path)) or root
+                by_folder[folder][os.path.relpath(path, folder)] = text
+        for folder, files in by_folder.items():
             _drop(store, folder, {name for name, text in files.items() if not text})
             for name, text in files.items():
                 with suppress(BackloreError):  # excluded, deleted by the user, or nothing but a secret
-                    recorded += bool(text and save_note(store, text, folder, kind="file", path=name))
+                    recorded += bool(text and save_note(store, text, folder, kind=Kind.FILE, path=name))
     return recorded
 
 
@@ -94,5 +94,5 @@ def _drop(store: Store, folder: str, names: Collection[str]) -> None:
     tags, because the next checkout may bring a file back."""
     held = store.db.execute(f"SELECT id, files[1] FROM candidates WHERE kind = 'file' AND folder = {literal(folder)}")
     ids = [each for each, name in held.fetchall() if name in names or not os.path.isfile(os.path.join(folder, name))]
-    for table in ("documents", "analyses"):
+    for table in ("documents", "analyses", "held_back"):
         store.db.execute(f"DELETE FROM {table} WHERE id IN {among(ids)}")

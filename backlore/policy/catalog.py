@@ -1,13 +1,13 @@
-"""Which project each folder is in. The warehouse is the record, and the hooks read a copy beside the index."""
+"""What the store knows of projects and refusals. The warehouse is the record; hooks read a copy beside the index."""
 
 from __future__ import annotations
 
-import json
 import os
 
 from backlore.files import ancestors, read_text
 from backlore.home import Home
-from backlore.projects.repository import find_repository, project_name
+from backlore.light_json import loads
+from backlore.projects.repository import Repository, is_too_wide, project_name, project_repository
 from backlore.settings import Settings
 
 TYPE_CHECKING = False
@@ -19,35 +19,46 @@ CATALOG = "catalog.json"
 
 class Catalog:
     def __init__(self, content: dict[str, Any]) -> None:
-        self.generation: str | None = content.get("generation")  # the folder of the current search index
-        self.folders: dict[str, str] = content.get("folders", {})
-        self.repositories: dict[str, str] = content.get("repositories", {})
-        self.names: dict[str, str] = content.get("names", {})
-        self.excluded: list[str] = content.get("excluded", [])
+        self.generation: str | None = None  # the folder of the current search index
+        self.folders: dict[str, str] = {}  # the project of each folder
+        self.names: dict[str, str] = {}  # what each project is shown as
+        self.aliases: dict[str, str] = {}  # the project that a folder or another project was merged into
+        self.clones: dict[str, list[str]] = {}  # by a clone's mark: the id that git gives it, then all its remotes
+        self.refusals: list[list[Any]] = []  # the arguments of each `Refusal`
+        self.excluded: list[str] = []  # folders
+        vars(self).update(content)
 
     @classmethod
     def published(cls, home: Home) -> Catalog:
         """The copy beside the index; an empty catalog if that is lost."""
         try:
-            return cls(json.loads(read_text(os.path.join(home.index, CATALOG)) or "{}"))
-        except ValueError:
+            return cls(loads(read_text(os.path.join(home.index, CATALOG)) or "{}"))
+        except (ValueError, TypeError):
             return cls({})
+
+    def names_of(self, repository: Repository) -> list[str]:
+        """The repository's id before any merge, then its remotes."""
+        return self.clones.get(repository.birth()[0]) or [repository.project_id]
 
     def project_at(self, folder: str, settings: Settings | None) -> str | None:
         """The id of the project that a folder is in: a repository, or a folder in which a session ran."""
         folder = folder.rstrip("/") or "/"
-        if folder in self.folders:
+        repository = project_repository(folder)
+        if folder in self.folders and not (repository and os.path.isdir(folder)):
             return self.folders[folder]
-        repository = find_repository(folder)
-        found = repository.project_id if repository else None
+        found = self.names_of(repository)[0] if repository else None
         if settings and (alias := settings.alias_for(folder, found)):
             return alias
         if found:
-            return self.repositories.get(found, found)
-        # One session in the home folder or above it does not make a project of everything below.
-        too_wide = ancestors(os.path.expanduser("~"))
-        above = (each for each in ancestors(os.path.realpath(folder)) if each not in too_wide)
-        return next((self.folders[each] for each in above if each in self.folders), None)
+            return self.aliases.get(folder) or self.aliases.get(found, found)
+        root = self.root_of(folder)
+        return self.folders[root] if root else None
+
+    def root_of(self, folder: str) -> str | None:
+        """The nearest known folder at or above this one. A session in the home folder makes no project of the rest."""
+        real = os.path.realpath(folder)
+        known = (each for each in (folder, *ancestors(real)) if each in self.folders)
+        return next((each for each in known if each in (folder, real) or not is_too_wide(each)), None)
 
     def projects_called(self, given: str, settings: Settings | None = None) -> list[str]:
         """The ids of the projects that a name, an id or a folder stands for."""

@@ -1,4 +1,6 @@
-"""A project's own settings file."""
+"""A project's own settings file. It comes with a repository, so it can only hold back."""
+
+from __future__ import annotations
 
 import os
 
@@ -7,26 +9,63 @@ from backlore.files import ancestors, read_text
 from backlore.settings import Settings, checked, parse_toml
 
 PROJECT_FILE = ".backlore.toml"
+ENABLED, PUSH = "enabled", "push"
+_KEYS = (ENABLED, PUSH, "threshold")
+
+
+class ProjectFile:
+    """What one file says. A file with a fault may have been meant to switch the project off, and so it does."""
+
+    def __init__(self, folder: str, text: str | None = None) -> None:
+        self.folder, self.path = folder, os.path.join(folder, PROJECT_FILE)
+        self.switches: dict[str, bool] = {}
+        self.threshold: float | None = None
+        self.fault: str | None = None
+        try:
+            self._read(read_text(self.path) if text is None else text)
+        except (BackloreError, OSError) as error:
+            self.switches = {ENABLED: False}
+            self.fault = f"{self.path} cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)
+
+    def refuses(self, switch: str) -> bool:
+        return self.switches.get(switch) is False
+
+    def _read(self, text: str | None) -> None:
+        if text is None:
+            raise BackloreError(f"{self.path} is not a file")
+        if "\0" in text:
+            raise BackloreError(f"{self.path} is not UTF-8; save it as that")
+        for name, value in parse_toml(text, self.path).items():
+            if name not in _KEYS:
+                raise BackloreError(f"{self.path}: unknown setting '{name}'. The settings are: {', '.join(_KEYS)}")
+            if name == "threshold":
+                self.threshold = checked(name, value, Settings.threshold, self.path)
+            else:
+                self.switches[name] = checked(name, value, True, self.path)
+
+
+class ProjectFiles:
+    """Finds the files that apply to folders, and looks in each folder once."""
+
+    def __init__(self) -> None:
+        self.seen: dict[str, ProjectFile | None] = {}
+
+    def at(self, folder: str) -> ProjectFile | None:
+        if folder not in self.seen:
+            self.seen[folder] = ProjectFile(folder) if os.path.lexists(os.path.join(folder, PROJECT_FILE)) else None
+        return self.seen[folder]
+
+    def above(self, *folders: str) -> list[ProjectFile]:
+        """Those in these folders and in any above them."""
+        chain = {each: None for folder in folders if os.path.isabs(folder) for each in ancestors(folder)}
+        return [file for each in chain if (file := self.at(each))]
 
 
 class ProjectSettings:
-    """What the `.backlore.toml` files at and above a folder say. They can only hold back, or set a threshold."""
+    """What the files at and above a folder say together."""
 
     def __init__(self, folder: str) -> None:
-        self.threshold: float | None = None
-        self.enabled = self.push = True
-        for path in (os.path.join(each, PROJECT_FILE) for each in reversed(ancestors(folder))):
-            if (text := read_text(path)) is None:
-                continue
-            try:
-                values = parse_toml(text, path)
-                self.enabled &= checked("enabled", values.get("enabled", True), True, path)
-                self.push &= checked("push", values.get("push", True), True, path)
-                if "threshold" in values:
-                    self.threshold = checked("threshold", values["threshold"], Settings.threshold, path)
-            except BackloreError as error:
-                # The file may have been meant to switch the project off, and must not stop other projects.
-                self.enabled = self.push = False
-                self.fault = str(error)
-
-    fault: str | None = None
+        files = ProjectFiles().above(folder)
+        self.enabled = not any(file.refuses(ENABLED) for file in files)
+        self.threshold = max((file.threshold for file in files if file.threshold is not None), default=None)
+        self.fault = next((file.fault for file in files if file.fault), None)

@@ -1,24 +1,101 @@
 """Patterns over folders and remotes, as the settings have them."""
 
+from __future__ import annotations
+
 import os
 
+from backlore.errors import BackloreError
 from backlore.files import ancestors
+from backlore.projects.repository import normalise_remote
+
+# For each pattern: the places that it names outright, and its wildcard forms.
+_prepared: dict[tuple[str, str | None], tuple[set[str], list[str]]] = {}
 
 
 def matches(patterns: list[str], *places: str | None) -> bool:
-    """Whether a shell-style pattern fits a place or a folder above it. Letter case is ignored."""
+    """Whether a pattern fits one of these folders, files or remotes, or anything above it."""
     if not patterns:
         return False
-    from fnmatch import fnmatchcase
-
-    from backlore.projects.repository import normalise_remote
-
     real = [os.path.realpath(place) for place in places if place and os.path.isabs(place) and "\0" not in place]
-    candidates = [each.lower() for place in {*places, *real} if place for each in ancestors(place.replace("\\", "/"))]
+    candidates = {each for place in {*places, *real} if place for each in ancestors(_folded(place))}
     for pattern in patterns:
-        written = os.path.expanduser(pattern).replace("\\", "/").rstrip("/")
-        spellings = {written, os.path.realpath(written) if os.path.isabs(written) else normalise_remote(written)}
-        for spelling in (each.lower() for each in spellings if each):
-            if any(fnmatchcase(each, spelling) or fnmatchcase(each + "/", spelling) for each in candidates):
+        names, wildcards = _prepare(pattern)
+        if not names.isdisjoint(candidates):
+            return True
+        if is_relative(pattern) and any(each.endswith(f"/{name}") for name in names for each in candidates):
+            return True
+        if wildcards:
+            from fnmatch import fnmatchcase
+
+            if any(fnmatchcase(each + end, form) for form in wildcards for each in candidates for end in ("", "/")):
                 return True
     return False
+
+
+def is_relative(pattern: str) -> bool:
+    """Such a pattern fits at any depth, as in .gitignore: `clients` fits /home/me/clients."""
+    written = _expanded(pattern)
+    return not written.startswith(("/", "*")) and written[1:2] != ":"
+
+
+def check_patterns(patterns: list[str], source: str) -> None:
+    """Refuse a pattern that would fit nothing, although it looks as if it should."""
+    for pattern in patterns:
+        if fault := _fault(_expanded(pattern)):
+            raise BackloreError(f"{source}: the pattern '{pattern}' {fault}")
+
+
+def _fault(written: str) -> str | None:
+    parts = written.split("/")
+    if not written:
+        return "is empty"
+    if written.startswith("!"):
+        return "is a negation, which is not supported"
+    if written.startswith("^") or (written.endswith("$") and len(parts[-1]) > 2) or ".*" in parts[:-1]:
+        return "looks like a regular expression; use * and ? as in a shell"
+    if parts[0] in (".", ".."):
+        return "depends on the working folder; start it with ~ or /"
+    if written.startswith(("~", "$", "%")) or any(part.startswith("$") and part.isupper() for part in parts):
+        return "names a user or a variable that is not set"
+    if "{" not in written and any(mark + start in written for mark in (",", ", ", ";", " ") for start in ("~/", "/")):
+        return 'holds several paths; write a list, such as ["~/a", "~/b"]'
+    return None
+
+
+def _prepare(pattern: str) -> tuple[set[str], list[str]]:
+    key = pattern, os.environ.get("HOME")
+    if key not in _prepared:
+        spellings = set()
+        for written in map(_expanded, {pattern, *_alternatives(pattern)}):
+            other = os.path.realpath(written) if os.path.isabs(written) else normalise_remote(written)
+            as_remote = normalise_remote(f"ssh://{written}") if "." in written.partition("/")[0][1:] else None
+            spellings |= {written, written.rpartition("://")[2], other, as_remote}
+        names = {_folded(each).rstrip("/") or "/" for each in spellings if each}
+        # Brackets may be part of a name, so a pattern counts both as written and as wildcards.
+        wildcards = {name for name in names if any(mark in name for mark in "*?[")}
+        wildcards |= {each.replace("[", "[[]") for each in wildcards}
+        wildcards |= {each.replace("/**/", "/") for each in wildcards}
+        wildcards |= {f"*/{each}" for each in wildcards if is_relative(pattern)}
+        _prepared[key] = names, sorted(wildcards)
+    return _prepared[key]
+
+
+def _alternatives(pattern: str) -> list[str]:
+    """`~/{a,b}` gives `~/a` and `~/b`."""
+    head, _, rest = os.path.expandvars(pattern).partition("{")
+    choices, closed, tail = rest.partition("}")
+    if not closed:
+        return [pattern]
+    return [head + choice.strip() + end for choice in choices.split(",") for end in _alternatives(tail)]
+
+
+def _expanded(pattern: str) -> str:
+    return os.path.expanduser(os.path.expandvars(pattern.strip().replace("\\ ", " "))).replace("\\", "/")
+
+
+def _folded(place: str) -> str:
+    if not place.isascii():
+        from unicodedata import normalize
+
+        place = normalize("NFC", place)
+    return place.replace("\\", "/").lower()

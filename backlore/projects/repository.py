@@ -1,19 +1,45 @@
-"""Reads a repository's identity from its files. No git process runs: hooks have no time for one."""
+"""Finds a repository from its files. No git process runs: hooks have no time for one."""
 
 import os
-import re
 
 from backlore.files import ancestors, read_text
+
+_HOST_PREFIXES = ("ssh.", "altssh.", "www.")
+_DOMAINS = ("com", "org", "net", "io", "dev")
 
 
 class Repository:
     def __init__(self, root: str, git_folder: str) -> None:
-        self.root = root
+        self.root, self.git_folder = root, git_folder
         shared = (read_text(os.path.join(git_folder, "commondir")) or ".").strip()
         self.common_folder = os.path.realpath(os.path.join(git_folder, shared))
         self.main_root = self.common_folder.removesuffix(os.sep + ".git")
-        self.remote = _remote(read_text(os.path.join(self.common_folder, "config")) or "")
-        self.project_id = self.remote or self.main_root
+
+    @property
+    def remote(self) -> str | None:
+        """A guess from the config file, for a repository that git has not been asked about yet."""
+        return _written_remote(read_text(os.path.join(self.common_folder, "config")) or "")
+
+    @property
+    def project_id(self) -> str:
+        return self.remote or self.main_root
+
+    def birth(self) -> tuple[str, int]:
+        """A mark that this clone keeps when it is moved and that no other has, and when it was made, in milliseconds.
+
+        Git writes `description` once. Without that file, the time is not known and is 0.
+        """
+        try:
+            made = os.stat(os.path.join(self.common_folder, "description")).st_mtime_ns
+        except OSError:
+            made = 0
+        inode = os.stat(self.common_folder).st_ino if os.path.isdir(self.common_folder) else 0
+        return f"{inode}:{made or self.main_root}", made // 1_000_000
+
+    def subfolder(self, folder: str) -> str:
+        """The way from the root to a folder in it, with forward slashes. The root itself gives ""."""
+        inside = folder if self.root in ancestors(folder) else os.path.realpath(folder)
+        return inside.removeprefix(self.root).replace(os.sep, "/").strip("/")
 
 
 def find_repository(folder: str) -> Repository | None:
@@ -22,11 +48,32 @@ def find_repository(folder: str) -> Repository | None:
         marker = os.path.join(root, ".git")
         if os.path.isfile(os.path.join(marker, "HEAD")):
             return Repository(root, marker)
-        if (link := read_text(marker) or "").startswith("gitdir:"):
+        try:
+            link = read_text(marker) or ""
+        except OSError:
+            continue
+        if link.startswith("gitdir:"):
             git_folder = os.path.join(root, link.removeprefix("gitdir:").strip())
             if os.path.isdir(git_folder):
                 return Repository(root, git_folder)
     return None
+
+
+def project_repository(folder: str) -> Repository | None:
+    """The repository whose project a folder is in. One at the home folder, for dotfiles, has no other folder."""
+    if not os.path.isabs(folder):
+        return None
+    real = os.path.realpath(folder)
+    repository = find_repository(real) or (find_repository(folder) if real != folder else None)
+    if repository and repository.root != real and is_too_wide(repository.root):
+        return None
+    return repository
+
+
+def is_too_wide(folder: str) -> bool:
+    """Whether a folder is the home folder or above it, and so holds unrelated work."""
+    home = os.path.expanduser("~")
+    return folder in ancestors(home) or folder in ancestors(os.path.realpath(home))
 
 
 def normalise_remote(url: str) -> str | None:
@@ -40,8 +87,10 @@ def normalise_remote(url: str) -> str | None:
         if not colon or len(host) < 2:
             return None
         path = f"{tail}/{path}"
-    path = path.strip("/").removesuffix(".git")
-    return f"{host}/{path}".lower() if host and path.strip("./") and "@" not in path else None
+    host, path = _plain_host(host.lower()), path.lower().strip("/").removesuffix(".git")
+    if host == "dev.azure.com":
+        path = path.removeprefix("v3/").replace("/_git/", "/")
+    return f"{host}/{path}" if host and path.strip("./") and "@" not in path else None
 
 
 def project_name(project_id: str) -> str:
@@ -49,12 +98,21 @@ def project_name(project_id: str) -> str:
     return name[:15] if name.startswith("sha256:") else name
 
 
-def _remote(config: str) -> str | None:
+def _plain_host(host: str) -> str:
+    """`ssh.github.com` is another door to `github.com`, and `github.com-work` the usual name for a second account."""
+    name, _, last = host.rpartition(".")
+    if name and (domain := last.replace("_", "-").partition("-")[0]) in _DOMAINS:
+        host = f"{name}.{domain}"
+    return host.partition(".")[2] if host.startswith(_HOST_PREFIXES) and host.count(".") > 1 else host
+
+
+def _written_remote(config: str) -> str | None:
     urls: dict[str, str] = {}
     name = None
     for line in map(str.strip, config.splitlines()):
+        key, _, value = line.partition("=")
         if line.startswith("["):
             name = line.split('"')[1] if line.lower().startswith('[remote "') else None
-        elif name and (found := re.match(r'(?i)url\s*=\s*"?([^"\s]+)', line)):
-            urls.setdefault(name, found[1])
+        elif name and key.strip().lower() == "url" and (words := value.replace('"', " ").split()):
+            urls.setdefault(name, words[0])
     return normalise_remote(urls.get("origin") or next(iter(urls.values()), ""))

@@ -1,14 +1,15 @@
 """Gives every known folder a project. The result depends on the evidence alone, not on its order."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Set
 from hashlib import sha256
+from typing import NamedTuple
 
 from backlore.files import ancestors
+from backlore.projects.keys import HASHED as HASHED
 from backlore.projects.repository import project_name
-
-HASHED = "sha256:"
 
 # A worktree kept inside, or beside, its main checkout.
 _NESTED = re.compile(r"(.+?)(?:/\.claude/worktrees|/\.worktrees?|/\.conductor|/\.trees|(?<=\w)[.-]worktrees)/[^/]+")
@@ -18,16 +19,65 @@ _POOLED = re.compile(
     r"|\.superset/worktrees|worktrees)/(?P<name>[^/]+)"
 )
 _HOME = re.compile(r"(?:[A-Za-z]:)?/(?:(?:Users|home)/[^/]+|root)?/?")
+_WINDOWS = re.compile(r"(?://\?)?/?([A-Za-z]:(?:/.*)?)")
+
+
+class Evidence(NamedTuple):
+    git_id: str | None = None  # what git said while the folder existed
+    remotes: Set[str] = frozenset()  # what transcripts said
+    enclosing: str | None = None  # the repository that stood above the folder after it had gone
+    real_path: str | None = None
+
+
+def projects_of(evidence: Mapping[str, Evidence]) -> dict[str, str]:
+    """Folder to project id."""
+    spellings = defaultdict(list)
+    for folder in sorted(evidence):
+        spellings[_spelling(evidence[folder].real_path or folder)].append(folder)
+    known, remotes, enclosing, chosen = {}, {}, {}, {}
+    for folders in spellings.values():
+        group = [evidence[folder] for folder in folders]
+        name = group[0].real_path or folders[0]
+        chosen.update(dict.fromkeys(folders, name))
+        remotes[name] = frozenset().union(*(each.remotes for each in group))
+        if git_id := next((each.git_id for each in group if each.git_id), None):
+            known[name] = git_id
+        if above := next((each.enclosing for each in group if each.enclosing), None):
+            enclosing[name] = above
+    projects = resolve(remotes.keys(), known, remotes, enclosing)
+    found = {folder: evidence[folder].git_id or projects[name] for folder, name in chosen.items()}
+    for folder in evidence if any(each.startswith(HASHED) for each in evidence) else ():
+        if (hashed := HASHED + folder_hash(folder)) in found:
+            found[hashed] = found[folder]
+    return found
+
+
+def family_of(folder: str) -> str:
+    """The name that a checkout shares with its worktrees."""
+    path = _spelling(folder)
+    if nested := _NESTED.match(path):
+        return family_of(nested[1])
+    return (pooled["name"] if (pooled := _POOLED.match(path)) else project_name(path)).lower()
+
+
+def lineage_of(folder: str) -> list[str]:
+    """The folders that it may take its project from."""
+    return [*ancestors(folder), *filter(None, [main_checkout(folder)])]
+
+
+def main_checkout(folder: str) -> str | None:
+    """For a worktree that is kept inside or beside it."""
+    nested = _NESTED.match(_posix(folder))
+    return folder[: nested.end(1)] if nested else None
+
+
+def is_pooled(folder: str) -> bool:
+    return not _NESTED.match(_posix(folder)) and bool(_POOLED.match(_posix(folder)))
 
 
 def resolve(
     folders: Set[str], known: Mapping[str, str], remotes: Mapping[str, Set[str]], enclosing: Mapping[str, str]
 ) -> dict[str, str]:
-    """Folder to project id.
-
-    `known` is what git said while the folder existed, `remotes` what transcripts said, and `enclosing` the
-    repository that still stands above a folder that has gone.
-    """
     direct = {
         folder: project
         for folder in folders
@@ -36,6 +86,7 @@ def resolve(
     pools = _pools(folders)
     renamed = _renames(pools, remotes, direct, set(known.values()))
     direct = {folder: renamed.get(project, project) for folder, project in direct.items()}
+    _join_worktrees(direct, known, enclosing)
     projects = {folder: direct.get(folder) or _inherit(folder, direct, enclosing) for folder in folders}
 
     pooled = {folder for worktrees in pools.values() for folder in worktrees}
@@ -50,13 +101,26 @@ def resolve(
         if len(proven) <= 1:
             project = proven.pop() if proven else projects[main[0]] if main else f"{home}/worktrees/{name}"
             projects.update(dict.fromkeys(worktrees + main, project))
-    for hashed, folder in {HASHED + folder_hash(folder): folder for folder in folders}.items():
-        if hashed in projects:
-            projects[hashed] = projects[folder]
     # A nested worktree follows its main checkout, wherever that went.
     return {
         folder: project if folder in direct else projects.get(project, project) for folder, project in projects.items()
     }
+
+
+def _join_worktrees(direct: dict[str, str], known: Mapping[str, str], enclosing: Mapping[str, str]) -> None:
+    """A main checkout and the worktrees nested in it are one project, whichever of them holds the evidence."""
+    worktrees = defaultdict(list)
+    for folder in direct:
+        if (main := main_checkout(folder)) and not _HOME.fullmatch(_posix(main)):
+            worktrees[main].append(folder)
+    for main, folders in worktrees.items():
+        if main not in direct and len(projects := {enclosing.get(each) or direct[each] for each in folders}) == 1:
+            direct[main] = projects.pop()
+        # A pull request from a fork names the other repository, which is called the same.
+        for folder in folders if main in direct else ():
+            is_namesake = project_name(direct[main]).lower() == project_name(direct[folder]).lower()
+            if folder not in known and (is_namesake or direct[main] == main):
+                direct[folder] = direct[main]
 
 
 def _pools(folders: Set[str]) -> dict[tuple[str, str], list[str]]:
@@ -96,6 +160,14 @@ def _posix(folder: str) -> str:
     return folder.replace("\\", "/")
 
 
+def _spelling(folder: str) -> str:
+    """The same for every way to write one path. Windows ignores letter case, and macOS has two names for /tmp."""
+    path = unicodedata.normalize("NFC", _posix(folder))
+    if windows := _WINDOWS.fullmatch(path):
+        path = windows[1].lower()
+    return re.sub(r"^/private(?=/(?:tmp|var)/)|/\.?(?=/|$)", "", path) or "/"
+
+
 def _own_remote(folder: str, remotes: Set[str]) -> str | None:
     """A session may open a pull request elsewhere, so a remote named like the folder goes first."""
     if _HOME.fullmatch(_posix(folder)):
@@ -106,10 +178,8 @@ def _own_remote(folder: str, remotes: Set[str]) -> str | None:
 
 
 def _inherit(folder: str, direct: Mapping[str, str], enclosing: Mapping[str, str]) -> str:
-    if nested := _NESTED.match(_posix(folder)):
-        main = folder[: nested.end(1)]
-        siblings = {project for other, project in direct.items() if other.startswith(folder[: nested.end(1) + 2])}
-        return direct.get(main) or enclosing.get(folder) or (siblings.pop() if len(siblings) == 1 else main)
+    if main := main_checkout(folder):
+        return direct.get(main) or enclosing.get(folder) or main
     if folder in enclosing:
         return enclosing[folder]
     for above in ancestors(folder)[1:]:

@@ -7,6 +7,9 @@ from backlore.warehouse.connection import among, column, insert, literal
 from backlore.writer.erase import mark_for_compaction
 from backlore.writer.transaction import Store
 
+_USED = "(SELECT id, folder FROM documents UNION ALL SELECT id, folder FROM memory_folders)"
+_KNOWN_REPOSITORIES = "(SELECT git_id FROM folders WHERE git_id IS NOT NULL)"
+
 
 @contextmanager
 def clear_leftovers(store: Store, ids: Sequence[str], project_id: str | None = None) -> Iterator[None]:
@@ -14,10 +17,11 @@ def clear_leftovers(store: Store, ids: Sequence[str], project_id: str | None = N
     db = store.db
     folders = column(
         db,
-        f"""SELECT folder FROM folders WHERE project_id = {literal(project_id or "")}
-        OR folder IN (SELECT folder FROM documents WHERE id IN {among(ids)})""",
+        f"""SELECT folder FROM folders WHERE project_id = {literal(project_id or "")} OR is_visited
+        OR folder IN (SELECT folder FROM {_USED} WHERE id IN {among(ids)})""",
     )
     yield
+    db.execute(f"DELETE FROM memory_folders WHERE id IN {among(ids)}")
     db.execute("""UPDATE runs SET summary = json_merge_patch(summary, '{"failures": null}')""")
     drop_unused_folders(store, folders)
     db.execute("DELETE FROM project_aliases WHERE project_id NOT IN (SELECT project_id FROM folders)")
@@ -31,12 +35,14 @@ def drop_unused_folders(store: Store, folders: Sequence[str]) -> None:
         before = dict(db.execute(projects).fetchall())
         unused = column(
             db,
-            f"""SELECT folder FROM folders ANTI JOIN documents USING (folder)
+            f"""SELECT folder FROM folders ANTI JOIN {_USED} USING (folder)
             WHERE folder IN {among(folders)} AND enabled AND push""",
         )
         for table in ("folders", "folder_remotes", "source_files"):
             db.execute(f"DELETE FROM {table} WHERE folder IN {among(unused)}")
         db.execute(f"DELETE FROM project_aliases WHERE alias IN {among(unused)}")
+    for table in ("clones", "named_repositories"):
+        db.execute(f"DELETE FROM {table} WHERE git_id NOT IN {_KNOWN_REPOSITORIES}")
     # A dropped folder may have been the evidence for another's project.
     if moved := [folder for folder, now in db.execute(projects).fetchall() if now != before[folder]]:
         with store.folders.edited():

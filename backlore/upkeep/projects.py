@@ -1,36 +1,24 @@
-"""Lists projects, and joins those that are one."""
+"""Joins projects that are one, and lifts what a project file once refused."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Collection, Iterable
 
 from backlore.errors import BackloreError
-from backlore.warehouse.connection import Connection, Row, column, insert, literal, rows
+from backlore.projects.keys import path_of
+from backlore.warehouse.connection import column, literal
+from backlore.warehouse.projects import find_project, main_folder, project_aliases
+from backlore.writer import aliases
+from backlore.writer.refusals import Remembered
 from backlore.writer.transaction import Store
-
-
-def all_projects(db: Connection) -> list[Row]:
-    return rows(
-        db,
-        """WITH places AS (
-            SELECT project_id, min(project) AS name, list(folder ORDER BY folder) AS folders,
-                bool_and(excluded) AS excluded
-            FROM folders GROUP BY project_id
-        ), counted AS (
-            SELECT project_id, count(*) FILTER (stored) AS memories, count(*) FILTER (kind = 'session') AS sessions,
-                count(*) FILTER (kind = 'commit') AS commits, max(created_at) AS last_at
-            FROM candidates GROUP BY project_id
-        )
-        SELECT project_id AS id, name, coalesce(memories, 0) AS memory_count, coalesce(sessions, 0) AS sessions,
-            coalesce(commits, 0) AS commits, last_at, excluded, folders
-        FROM places LEFT JOIN counted USING (project_id) ORDER BY memory_count DESC, id""",
-    )
+from backlore.writer.verdicts import place_of
 
 
 def merge(store: Store, sources: Iterable[str], target: str) -> None:
     """The sources' folders, and later ones of theirs, become the target's."""
-    aliases = dict(store.db.execute("FROM project_aliases").fetchall())
-    aliases.pop(target, None)
+    held = project_aliases(store.db)
+    held.pop(target, None)
     merged = set(sources) - {target}
-    replace_aliases(store, (aliases | dict.fromkeys(merged, target)).items())
+    replace_aliases(store, (held | dict.fromkeys(merged, target)).items())
     for source in merged:
         if column(store.db, f"SELECT 1 FROM folders WHERE project_id = {literal(source)}"):
             raise BackloreError(f"'{source}' comes from `aliases` in {store.home.config}; change it there")
@@ -38,25 +26,31 @@ def merge(store: Store, sources: Iterable[str], target: str) -> None:
 
 def unmerge(store: Store, target: str) -> int:
     """Take back every merge into this project. Returns how many there were."""
-    aliases = store.db.execute("FROM project_aliases").fetchall()
-    kept = [(alias, project_id) for alias, project_id in aliases if project_id != target]
+    held = project_aliases(store.db)
+    kept = [(alias, project_id) for alias, project_id in held.items() if project_id != target]
     replace_aliases(store, kept)
-    return len(aliases) - len(kept)
+    return len(held) - len(kept)
 
 
 def replace_aliases(store: Store, pairs: Iterable[tuple[str, str]]) -> None:
     with store.folders.edited():
-        store.db.execute("DELETE FROM project_aliases")
-        insert(store.db, "project_aliases", [{"alias": a, "project_id": p} for a, p in flattened(pairs).items()])
+        aliases.replace_aliases(store.db, pairs)
 
 
-def flattened(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """Each alias straight to its last project. Where merges disagree or go round, the least name stands."""
-    following = dict(sorted(pairs, reverse=True))
-    ends = {}
-    for alias in following:
-        chain = [alias]
-        while chain[-1] in following and following[chain[-1]] not in chain:
-            chain.append(following[chain[-1]])
-        ends[alias] = min(chain[chain.index(following[chain[-1]]) :]) if chain[-1] in following else chain[-1]
-    return {alias: end for alias, end in sorted(ends.items()) if alias != end}
+def allow(store: Store, given: str, switches: Collection[str]) -> list[Remembered]:
+    """Lift the remembered refusals of a folder or a project, and return them. Fails if a file still has one."""
+    folders, path = store.folders, os.path.abspath(os.path.expanduser(given))
+    folders.review()
+    is_folder = os.path.isdir(path) or any(each.folder == path for each in folders.refusals.held())
+    key = path if is_folder else main_folder(store.db, find_project(store.db, given)) or path
+    place = place_of(folders.get(key))
+    with folders.edited():
+        lifted = folders.refusals.lift(place, switches)
+    held = folders.refusals.held()
+    # A subfolder's own file may go on refusing.
+    for each in held:
+        if each.switch in switches and each.as_refusal().covers(place):
+            file = folders.files.at(path_of(each.folder))
+            cause = file and (file.fault or f"{file.path} says {each.switch} = false")
+            raise BackloreError(f"{cause or each.folder}; change that first")
+    return [each for each in lifted if each not in held]

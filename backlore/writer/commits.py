@@ -2,31 +2,51 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
-from backlore.git.history import Change, Commit
+from backlore.git.history import Change, Commit, is_never_a_bot
 from backlore.git.request import SCORER_VERSION
 from backlore.git.scoring import judge
-from backlore.model.ids import fingerprint, stable_id
-from backlore.warehouse.connection import Connection, Row, among, column, insert, rows
+from backlore.model.ids import fingerprint
+from backlore.model.kinds import Kind
+from backlore.warehouse.connection import Connection, Row, among, column, insert, literal, rows
+from backlore.writer.admission import admit_files
+from backlore.writer.transaction import Store
 
 _MAX_FILES = 1000  # that `recall --file` finds one commit by
 _TABLES = ("documents", "commit_details", "commit_files", "analyses")
+_DAYS_TO_A_SQUASH = 90
 _EPOCH = datetime(1970, 1, 1)
 
 
+@dataclass
+class CommitBatch:
+    tables: dict[str, list[Row]]  # the rows for each table
+    authors: set[tuple[str, str]]  # each address with its name
+
+
+class Saved(NamedTuple):
+    ids: list[str]
+    unchanged: int
+    deleted: int
+    excluded: int
+
+
 def commit_id(lineage: str, commit_hash: str) -> str:
-    return stable_id("c", lineage, commit_hash)
+    return Kind.COMMIT.id_for(lineage, commit_hash)
 
 
-def rows_of(commits: Iterable[Commit], lineage: str, folder: str, host: str) -> dict[str, list[Row]]:
-    """The rows for each table. This is the slow part, so it needs no store."""
+def batch_of(commits: Iterable[Commit], lineage: str, folder: str, host: str) -> CommitBatch:
+    """This is the slow part, so it needs no store."""
     tables: dict[str, list[Row]] = {name: [] for name in (*_TABLES, "commit_keys")}
+    authors = set()
     for commit in commits:
         memory_id, analysis = commit_id(lineage, commit.hash), _analysis(commit)
+        authors.add((commit.address, commit.author))
         tables["documents"].append({
-            "id": memory_id, "kind": "commit", "folder": folder, "created_at": _moment(commit.authored_at),
+            "id": memory_id, "kind": Kind.COMMIT.value, "folder": folder, "created_at": _moment(commit.authored_at),
             "user": commit.author, "host": host, "body": commit.message,
             "digest": fingerprint(f"{commit.message}{len(commit.changes)}".encode()),
         })  # fmt: skip
@@ -39,23 +59,66 @@ def rows_of(commits: Iterable[Commit], lineage: str, folder: str, host: str) -> 
         tables["analyses"].append({"id": memory_id, **analysis})
         kept_by_rebase = f"{lineage} {commit.author} {commit.authored_at} {analysis['title']} {analysis['files']}"
         tables["commit_keys"].append({"commit_id": memory_id, "key": fingerprint(kept_by_rebase.encode())})
-    return tables
+    return CommitBatch(tables, authors)
 
 
-def save_commits(db: Connection, tables: dict[str, list[Row]]) -> list[str]:
-    """Returns the ids written. Another process may have stored or deleted some since they were read."""
+def save_commits(store: Store, batch: CommitBatch, folder: str) -> Saved:
+    """Another process may have stored or deleted some since they were read."""
+    db, tables = store.db, batch.tables
     ids = among([row["id"] for row in tables["documents"]])
-    deleted = set(column(db, "SELECT key FROM commit_keys SEMI JOIN tombstones ON id = commit_id"))
-    refused = {row["commit_id"] for row in tables["commit_keys"] if row["key"] in deleted}
-    refused.update(column(db, f"SELECT id FROM tombstones WHERE id IN {ids}"))
-    held = dict(db.execute(f"SELECT id, is_complete FROM commit_details WHERE id IN {ids}").fetchall())
-    refused.update(memory_id for memory_id, is_complete in held.items() if is_complete)
+    deleted_keys = set(column(db, "SELECT key FROM commit_keys SEMI JOIN tombstones ON id = commit_id"))
+    deleted = {row["commit_id"] for row in tables["commit_keys"] if row["key"] in deleted_keys}
+    deleted.update(column(db, f"SELECT id FROM tombstones WHERE id IN {ids}"))
+    # One file in a refused subfolder is enough, since the message may be about that file.
+    touched = [(row["id"], path) for row in tables["commit_files"] for path in (row["path"], row["old_path"]) if path]
+    refusals = admit_files(store, folder, {path for _, path in touched})
+    excluded = {each for each, path in touched if refusals.get(path) is False} - deleted
+    held = {row["id"]: row for row in rows(db, f"FROM commit_details JOIN documents USING (id) WHERE id IN {ids}")}
+    unchanged = {
+        new["id"]
+        for new, details in zip(tables["documents"], tables["commit_details"], strict=True)
+        if (old := held.get(new["id"]))
+        and (old["is_complete"] or (not details["is_complete"] and old["digest"] == new["digest"]))
+    }
+    left_out = deleted | excluded | unchanged
     for table, new_rows in tables.items():
         name = "commit_id" if table == "commit_keys" else "id"
-        if completed := sorted(held.keys() - refused):
+        if completed := sorted(held.keys() - left_out):
             db.execute(f"DELETE FROM {table} WHERE {name} IN {among(completed)}")
-        insert(db, table, [row for row in new_rows if row[name] not in refused])
-    return [row["id"] for row in tables["documents"] if row["id"] not in refused]
+        insert(db, table, [row for row in new_rows if row[name] not in left_out])
+    # A partial clone may show only now which files a stored commit changed.
+    verdicts = dict.fromkeys({each for each, path in touched if path in refusals} - left_out, False)
+    verdicts |= dict.fromkeys(excluded.intersection(held), True)
+    insert(db, "held_back", [{"id": each, "withheld": withheld} for each, withheld in verdicts.items()])
+    written = [row["id"] for row in tables["documents"] if row["id"] not in left_out]
+    return Saved(written, len(unchanged - deleted - excluded), len(deleted), len(excluded))
+
+
+def mark_history(db: Connection, folder: str, reachable: Sequence[str], on_main: Sequence[str] | None) -> None:
+    """Say which of a folder's commits a local branch still has, and which have reached the main branch."""
+    own = f"id IN (SELECT id FROM documents WHERE folder = {literal(folder)})"
+    db.execute(
+        f"""UPDATE commit_details SET is_reachable = NOT is_reachable
+        WHERE {own} AND is_reachable != (hash IN {among(reachable)})"""
+    )
+    if on_main is None:
+        return
+    # A squash lists the subjects that it stands for, or has the only one with the pull request's number after it.
+    db.execute(
+        rf"""CREATE OR REPLACE TEMP TABLE arrived AS WITH history AS MATERIALIZED (
+            SELECT id, "user", created_at, committed_at, body, hash IN {among(on_main)} AS is_merged
+            FROM commit_details JOIN documents USING (id) WHERE folder = {literal(folder)}
+        ), squashes AS (
+            SELECT "user", committed_at,
+                regexp_replace(trim(unnest(string_split(body, chr(10)))), '^\* | \(#\d+\)$', '', 'g') AS subject
+            FROM history WHERE is_merged AND committed_at >= (SELECT min(created_at) FROM history WHERE NOT is_merged)
+        )
+        SELECT id FROM history WHERE is_merged
+        UNION SELECT id FROM history h JOIN squashes s ON s."user" = h."user" AND subject = split_part(body, chr(10), 1)
+        WHERE NOT is_merged AND s.committed_at BETWEEN created_at AND created_at + INTERVAL {_DAYS_TO_A_SQUASH} DAY;
+        UPDATE commit_details SET on_main = id IN (FROM arrived)
+        WHERE {own} AND on_main IS DISTINCT FROM (id IN (FROM arrived))"""
+    )
 
 
 def rescore_commits(db: Connection) -> None:
@@ -68,14 +131,17 @@ def rescore_commits(db: Connection) -> None:
         FROM documents d JOIN commit_details USING (id) JOIN analyses USING (id)
         WHERE analyser != '{SCORER_VERSION}'""",
     )
+    people = {row["id"] for row in stale if row["is_bot"] and is_never_a_bot(row["user"])}
     analyses = []
     for row in stale:
+        is_bot = row["is_bot"] and row["id"] not in people
         changes = [
             Change(path, old, int(plus or 0), int(minus or 0)) for path, plus, minus, old in row["changes"] or ()
         ]
-        commit = Commit(row["hash"], row["parents"], 0, 0, row["user"], row["is_bot"], row["body"], changes)
+        commit = Commit(row["hash"], row["parents"], 0, 0, row["user"], is_bot, row["body"], changes)
         analyses.append({"id": row["id"], **_analysis(commit)})
     if analyses:
+        db.execute(f"UPDATE commit_details SET is_bot = false WHERE id IN {among(list(people))}")
         db.execute(f"DELETE FROM analyses WHERE id IN {among([row['id'] for row in stale])}")
         insert(db, "analyses", analyses)
 

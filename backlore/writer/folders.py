@@ -1,125 +1,190 @@
-"""The table of folders: each one's project, and what settings say of it, remembered for when it has gone."""
+"""Keeps the table of folders: what each was seen to be, its project, and the gate's verdict on it.
+
+A write looks only at the folders that it touches. `review` looks at them all.
+"""
 
 import os
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 
 from backlore.files import ancestors
-from backlore.policy.project_file import ProjectSettings
-from backlore.projects.repository import find_repository, project_name
-from backlore.projects.resolve import resolve
+from backlore.model.ids import fingerprint
+from backlore.policy.project_file import PROJECT_FILE, ProjectFiles
+from backlore.projects.repository import Repository, find_repository, is_too_wide, project_repository
 from backlore.settings import Settings
-from backlore.warehouse.choices import create_spaces
-from backlore.warehouse.connection import Connection, Row, insert, rows
+from backlore.warehouse.connection import Connection, column, get_state, set_state
+from backlore.warehouse.folders import Folder, all_folders, folders_called, rename_project, retire, save_folders
+from backlore.writer.clones import Clones, span_until
+from backlore.writer.refusals import Refusals
+from backlore.writer.verdicts import files_by_folder, hold_back, judge_folders, respell_remotes
 
-_UNSEEN = {"git_id": None, "space": None, "threshold": None, "enabled": True, "push": True}
+_JUDGED_BY = "folder_settings"
 
 
 class Folders:
     def __init__(self, db: Connection, settings: Settings) -> None:
         self._db, self._settings = db, settings
-        self.changed = False
-        self._load()
-
-    def _load(self) -> None:
-        db = self._db
-        self._saved = {row["folder"]: row for row in rows(db, "FROM folders")}
-        self._rows = {folder: dict(row) for folder, row in self._saved.items()}
-        self._remotes: dict[str, set[str]] = defaultdict(set)
-        for folder, remote in db.execute("FROM folder_remotes").fetchall():
-            self._remotes[folder].add(remote)
-        self._new_remotes: list[Row] = []
-        self._enclosing: dict[str, str] = {}
+        self.files, self.clones = ProjectFiles(), Clones(db)
+        self.refusals = Refusals(db, self.clones, self.files)
+        self.changed = False  # whether anything that the index or the catalog holds may have
+        self._added: dict[str, Folder] = {}
+        self._settled: dict[str, Folder] = {}
         self._observed: set[str] = set()
-        self._standing: set[str] = set()
-        self._resolved = False
+        self._has_read_settings = self._is_reviewed = False
+        # Most folders are worktrees that have gone, and share the nearest folder that still stands.
+        self._exists, self._repository_at = cache(os.path.isdir), cache(project_repository)
 
-    def add(self, folder: str | None, remotes: Iterable[str] = ()) -> None:
+    def add(self, folder: str | None, remotes: Iterable[str] = (), *, is_visited: bool = False) -> None:
         """Make a folder known, with the remotes that a transcript gave for it."""
         if folder is None:
             return
-        if folder not in self._rows:
-            self._rows[folder], self._resolved = {"folder": folder, **_UNSEEN}, False
-        for remote in set(remotes) - self._remotes[folder]:
-            self._remotes[folder].add(remote)
-            self._new_remotes.append({"folder": folder, "remote": remote})
-            self._resolved = False
+        known = self._added.get(folder) or self._settled.get(folder) or Folder(folder, is_visited=True)
+        new = replace(known, remotes=known.remotes.union(remotes), is_visited=known.is_visited and is_visited)
+        if new != self._settled.get(folder):
+            self._added[folder] = new
 
-    def get(self, folder: str) -> Row:
-        """The folder's row. For a batch, add all its folders first."""
-        self.add(folder)
-        self._resolve()
-        return self._rows[folder]
+    def get(self, folder: str) -> Folder:
+        """For a batch, add all its folders first."""
+        self.add(folder, is_visited=True)
+        if self._added or not self._has_read_settings:
+            self.save()
+        if folder not in self._settled:
+            self._settled |= folders_called(self._db, {folder, *self._observed})
+        return self._settled[folder]
 
     def allows(self, folder: str | None) -> bool:
-        """False when the folder's project is switched off or excluded. Every route in must ask."""
-        return folder is None or not self.get(folder)["excluded"]
+        """False when the folder is excluded or switched off."""
+        return folder is None or not self.get(folder).excluded
+
+    def look_inside(self, folder: str, paths: Iterable[str]) -> None:
+        """Take in the project files on the way from a folder to these files."""
+        self._find_files(folder, paths)
+        self.save()
+
+    def review(self) -> None:
+        """Look at every folder on the disk again. Call it before anything leaves the store."""
+        self._settle(everything=True)
+
+    def save(self) -> None:
+        self._settle(everything=False)
 
     @contextmanager
     def edited(self) -> Iterator[None]:
-        """Change `folders`, `folder_remotes` or `project_aliases` with SQL inside this block."""
+        """Change `folders`, `folder_remotes`, `project_aliases` or `refusals` with SQL inside this block."""
         self.save()
         yield
-        self._load()
-        self.save()
+        self.changed = True
+        self.review()
 
-    def save(self) -> None:
-        self._resolve()
-        insert(self._db, "folder_remotes", self._new_remotes)
-        if self._rows != self._saved:
-            self.changed = True
-            self._db.execute("DELETE FROM folders")
-            insert(self._db, "folders", [{name: row[name] for name in sorted(row)} for row in self._rows.values()])
-            create_spaces(self._db, {row["space"] for row in self._rows.values() if row["space"]})
-        self._saved, self._new_remotes = {folder: dict(row) for folder, row in self._rows.items()}, []
+    def repository_at(self, folder: str) -> Repository | None:
+        """For a folder that has gone, the repository that stands above it."""
+        standing = next(filter(self._exists, ancestors(folder)), None) if os.path.isabs(folder) else None
+        repository = self._repository_at(standing) if standing else None
+        return None if repository and standing != folder and is_too_wide(repository.root) else repository
 
-    def _observe(self, folders: set[str]) -> None:
-        # Most folders are worktrees that have gone, and share the nearest folder that still stands.
-        exists, settings_at, repository_at = cache(os.path.isdir), cache(ProjectSettings), cache(find_repository)
-        real = cache(os.path.realpath)
-        for folder in filter(os.path.isabs, folders):
-            row, standing = self._rows[folder], next(filter(exists, ancestors(folder)), folder)
-            own, repository = settings_at(standing), repository_at(standing) or repository_at(real(standing))
-            if standing == folder:
-                self._standing.add(folder)
-                # A worktree may lack the main checkout's untracked settings file.
-                main = settings_at(repository.main_root) if repository else own
-                row.update(threshold=own.threshold, enabled=own.enabled and main.enabled, push=own.push and main.push)
-                row["git_id"] = repository.project_id if repository else row["git_id"]
-            else:
-                row.update(enabled=row["enabled"] and own.enabled, push=row["push"] and own.push)
-                # A repository of dotfiles in the home folder is not the project of everything below it.
-                if repository and repository.root != os.path.expanduser("~"):
-                    self._enclosing[folder] = repository.project_id
-        self._observed |= folders
+    def witnesses(self) -> set[str]:
+        """The paths whose change could change a verdict or a project. With a final /, only existence matters."""
+        if not self._is_reviewed:
+            self.review()
+        paths = self.clones.sources()
+        for folder in list(self.files.seen):
+            if self._exists(folder):
+                marker = os.path.join(folder, ".git")
+                paths |= {os.path.join(folder, PROJECT_FILE), marker + "/" * os.path.isdir(marker), f"{folder}/"}
+            elif self._exists(os.path.dirname(folder)):
+                paths.add(f"{folder}/")
+        return paths
 
-    def _resolve(self) -> None:
-        if self._resolved:
-            return
-        settings = self._settings
-        self._observe(self._rows.keys() - self._observed)
-        known = {folder: row["git_id"] for folder, row in self._rows.items() if row["git_id"]}
-        aliases = dict(self._db.execute("FROM project_aliases").fetchall())
-        members = defaultdict(list)
-        for folder, found in resolve(self._rows.keys(), known, self._remotes, self._enclosing).items():
-            row = self._rows[folder]
-            row["project_id"] = settings.alias_for(folder, found) or aliases.get(folder) or aliases.get(found, found)
-            row["space"] = settings.space_for(folder, found) or row["space"]
-            row["excluded"] = settings.excludes(folder, found, *self._remotes[folder])
-            members[row["project_id"]].append(row)
-        namesakes = Counter(project_name(project_id) for project_id in members)
-        for project_id, group in members.items():
-            name = project_name(project_id)
-            # A folder that still exists has the last word on whether its project is switched off.
-            deciding = [row for row in group if row["folder"] in self._standing] or group
-            enabled, push = all(row["enabled"] for row in deciding), all(row["push"] for row in deciding)
-            thresholds = [row["threshold"] for row in deciding if row["threshold"] is not None]
-            space = min((row["space"] for row in group if row["space"]), default=None)
-            for row in group:
-                row.update(project_name=name, project=name if namesakes[name] == 1 else project_id)
-                row.update(excluded=row["excluded"] or not enabled, push=push)
-                if row["folder"] not in self._standing:
-                    row.update(enabled=enabled, threshold=max(thresholds, default=None), space=row["space"] or space)
-        self._resolved = True
+    def _settle(self, *, everything: bool) -> None:
+        db, settings = self._db, self._settings
+        if not self._has_read_settings:
+            self._has_read_settings = True
+            rules = str(fingerprint(repr([settings.exclude, settings.spaces, settings.aliases]).encode()))
+            if get_state(db, _JUDGED_BY) != rules:
+                set_state(db, _JUDGED_BY, rules)
+                everything = self.changed = True
+        if everything:
+            self._is_reviewed = True
+            respell_remotes(db)
+            # A refusal may lie where no session ran.
+            for each in self.refusals.held():
+                self.files.above(each.folder)
+        keys = {*self._added, *(column(db, "SELECT folder FROM folders") if everything else ())}
+        self.clones.load(filter(None, map(self.repository_at, sorted(keys))))
+        seen = self._observe(keys, everything=everything) if keys else []
+        paths = files_by_folder(db, settings) if everything else {}
+        for folder, some in paths.items():
+            self._find_files(folder, some)
+        is_new_rule = self.refusals.update()
+        if everything or is_new_rule or self.clones.rearranged:
+            self.changed |= judge_folders(db, settings, None) | is_new_rule
+            self.changed |= hold_back(db, settings, paths if everything else files_by_folder(db, settings))
+        elif seen:
+            judge_folders(db, settings, seen)
+        self.changed |= bool(seen) or self.clones.changed
+        if everything or is_new_rule or seen or self.clones.rearranged:
+            self._settled = {}
+        self.clones.rearranged = False
+        self._observed |= keys
+        if keys:
+            self._settled |= folders_called(db, keys)
+
+    def _find_files(self, folder: str, paths: Iterable[str]) -> None:
+        if os.path.isabs(folder) and self._exists(folder):
+            self.files.above(*(os.path.join(folder, each) for each in set(map(os.path.dirname, paths)) if each))
+
+    def _observe(self, keys: Collection[str], *, everything: bool) -> list[Folder]:
+        """Save what the disk and the transcripts now say of these folders, and return those of which it is news."""
+        db = self._db
+        held = all_folders(db) if everything else folders_called(db, keys)
+        if [key for key in sorted(held) if self._part_ways(held[key])]:
+            self.clones.rearranged = True
+            held = all_folders(db) if everything else folders_called(db, keys)
+        news = []
+        for key in held.keys() | self._added.keys():
+            folder = replace(held.get(key) or Folder(key, is_visited=True))
+            if added := self._added.get(key):
+                folder.remotes |= added.remotes
+                folder.is_visited &= added.is_visited
+            if os.path.isabs(key):
+                self._look_at(folder)
+            if folder != held.get(key):
+                news.append(folder)
+        self._added = {}
+        if news:
+            save_folders(db, news)
+        return news
+
+    def _part_ways(self, folder: Folder) -> bool:
+        """If another repository now stands at the folder's path, give what ran there before a key of its own."""
+        if not self._exists(folder.folder) or not (repository := self.repository_at(folder.folder)):
+            return False
+        clone = self.clones.of(repository)
+        if folder.git_id == clone.git_id or not (folder.git_id or clone.contradicts(folder.remotes)):
+            return False
+        if folder.git_id and not folder.checkout and folder.git_id in (repository.remote, repository.main_root):
+            # It was recorded from the config file alone, or before the repository had a remote.
+            rename_project(self._db, folder.git_id, clone.git_id)
+        else:
+            retire(self._db, folder.folder, folder.git_id, span_until(None, clone))
+        return True
+
+    def _look_at(self, folder: Folder) -> None:
+        key, repository = folder.folder, self.repository_at(folder.folder)
+        folder.is_standing = self._exists(key)
+        if folder.is_standing:
+            folder.real_path = real if (real := os.path.realpath(key)) != key else None
+        if repository and folder.is_standing:
+            folder.git_id, folder.enclosing = self.clones.of(repository).git_id, None
+            folder.checkout, folder.subfolder = repository.main_root, repository.subfolder(key)
+        elif repository and not folder.git_id:
+            folder.enclosing = folder.enclosing or self.clones.of(repository).git_id
+        elif folder.git_id and not folder.checkout:
+            dotfiles = find_repository(key)
+            if dotfiles and is_too_wide(dotfiles.root) and dotfiles.project_id == folder.git_id:
+                folder.git_id = None
+        files = self.files.above(key, *folder.other_paths())
+        if folder.is_standing:
+            folder.threshold = max((file.threshold for file in files if file.threshold is not None), default=None)

@@ -1,19 +1,25 @@
 """Stores memories that are not sessions or commits: notes, and the text of watched files."""
 
+import os
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Literal
 
 from backlore.errors import BackloreError
-from backlore.model.ids import fingerprint, stable_id
+from backlore.files import ancestors
+from backlore.model.ids import fingerprint
+from backlore.model.kinds import Kind
+from backlore.model.scope import DEFAULT_SPACE
 from backlore.model.text import shortened
 from backlore.policy.catalog import Catalog
-from backlore.policy.project_file import ProjectSettings
+from backlore.policy.gate import Gate
 from backlore.policy.redaction import MARK, Redactor
-from backlore.projects.repository import find_repository
-from backlore.settings import DEFAULT_SPACE, Settings
+from backlore.projects.repository import project_repository
+from backlore.settings import Settings
 from backlore.warehouse.choices import choose, tag
 from backlore.warehouse.connection import Connection, among, column, literal, rows
+from backlore.warehouse.folders import add_memory_folders
+from backlore.warehouse.projects import catalog_of, find_project, main_folder
+from backlore.writer.admission import admit_files
 from backlore.writer.attribution import Attribution
 from backlore.writer.transaction import Store
 
@@ -28,15 +34,54 @@ class RefusedError(BackloreError):
 
 
 def note_folder(catalog: Catalog, settings: Settings, cwd: str) -> str | None:
-    """The folder that gives a note written here its project: the project's root, or None outside any project."""
-    if settings.excludes(cwd) or not ProjectSettings(cwd).enabled:
-        raise RefusedError(f"{cwd} is excluded or switched off, so nothing was stored")
-    if (project_id := catalog.project_at(cwd, settings)) is None:
+    """The root of the project that a folder is in, or None outside any project. Refuses a folder that the gate does."""
+    verdict = Gate(settings, catalog).at(cwd)
+    if not verdict.allowed:
+        raise RefusedError(f"nothing was stored: {verdict.reason}")
+    if verdict.project_id is None:
         return None
-    if repository := find_repository(cwd):
+    if repository := project_repository(cwd):
         return repository.root
-    above = [folder for folder, each in catalog.folders.items() if each == project_id and cwd.startswith(folder + "/")]
-    return min(above, default=cwd)
+    above = [each for each in ancestors(cwd) if catalog.folders.get(each) == verdict.project_id]
+    return above[-1] if above else catalog.root_of(cwd) or cwd
+
+
+def store_note(
+    store: Store,
+    text: str,
+    cwd: str,
+    *,
+    project: str | None = None,
+    everywhere: bool = False,
+    needs_project: bool = False,
+    title: str | None = None,
+    tags: Sequence[str] = (),
+    space: str | None = None,
+) -> str:
+    """Store a note that was written in a folder, for that folder's project, a named one, or `everywhere`.
+
+    The refusals of the folder that it was written in hold whichever it is for.
+    """
+    db, folders = store.db, store.folders
+    here = folders.get(cwd)
+    folder = note_folder(catalog_of(db), store.settings, cwd)
+    if here.excluded:
+        raise RefusedError("nothing was stored: this folder's project is excluded or switched off")
+    if everywhere:
+        folder = None
+    elif project is not None:
+        folder = main_folder(db, find_project(db, project)) or _root_of(store, project)
+    elif folder is None and needs_project:
+        raise BackloreError(
+            "nothing was stored: this folder is in no project. If the user wants the note in every project, "
+            "store it again with all_projects set"
+        )
+    memory_id = save_note(store, text, folder, title=title, tags=tags, space=space)
+    # A note for elsewhere is not withheld with this folder later, unless the folder already holds it back.
+    if folder != cwd and (not here.push or (folder and project is None)):
+        add_memory_folders(db, [(memory_id, cwd)])
+    folders.save()
+    return memory_id
 
 
 def save_note(
@@ -44,7 +89,7 @@ def save_note(
     text: str,
     folder: str | None,
     *,
-    kind: Literal["note", "file"] = "note",
+    kind: Kind = Kind.NOTE,
     path: str | None = None,
     title: str | None = None,
     tags: Sequence[str] = (),
@@ -60,16 +105,29 @@ def save_note(
     db, redact = store.db, Redactor(store.settings.redact)
     if not (body := redact(text.removeprefix("\ufeff")).strip()).replace(MARK.decode(), "").strip():
         raise BackloreError(f"the {kind} has no text to store")
-    full_path = f"{folder}/{path}" if folder and path else path
-    if not store.folders.allows(folder) or store.settings.excludes(full_path):
-        raise RefusedError(f"{full_path or folder} is excluded or switched off, so nothing was stored")
-    project_id = store.folders.get(folder)["project_id"] if folder else ""
-    identity = (path,) if path else (body, space or DEFAULT_SPACE)
-    memory_id = stable_id(kind[0], project_id, *identity)
+    store.folders.add(folder)
+    held_back = admit_files(store, folder, [path]) if folder and path else {}
+    if not store.folders.allows(folder) or False in held_back.values():
+        raise RefusedError(f"nothing was stored: {os.path.join(folder or '', path or '')} is excluded or switched off")
+    project_id = (folder and store.folders.get(folder).project_id) or ""
+    # The project's id changes when its repository is moved or renamed, and a memory's must not.
+    same = f"files[1] = {literal(redact(path))}" if path else f"body = {literal(body)}"
+    earlier = column(
+        db,
+        f"""SELECT id FROM documents JOIN analyses USING (id) JOIN folders USING (folder)
+        WHERE kind = '{kind}' AND project_id = {literal(project_id)} AND {same} AND ({bool(path)} OR coalesce(
+            (SELECT max(value) FROM choices c WHERE c.id = documents.id AND name = 'space'), '{DEFAULT_SPACE}'
+        ) = {literal(space or DEFAULT_SPACE)}) ORDER BY id""",
+    )
+    memory_id = (
+        earlier[0] if earlier else kind.id_for(project_id, *([path] if path else [body, space or DEFAULT_SPACE]))
+    )
     while column(db, f"SELECT 1 FROM tombstones WHERE id = '{memory_id}'"):
-        if kind == "file":
+        if kind == Kind.FILE:
             raise RefusedError(f"the memory of {path} was deleted, so it is not stored again")
-        memory_id = stable_id(kind[0], memory_id)
+        memory_id = kind.id_for(memory_id)
+    if held_back:
+        db.execute(f"INSERT INTO held_back SELECT '{memory_id}', false EXCEPT FROM held_back")
 
     files = [redact(path)] if path else []
     heading = shortened(redact(title or path or body.partition("\n")[0]), _TITLE_LENGTH)
@@ -86,12 +144,17 @@ def save_note(
                 [{", ".join(map(literal, files))}], {_SCORE}, '{{}}')"""
         )
     choose(db, [memory_id], space=space)
-    if kind == "note":
+    if kind == Kind.NOTE:
         db.execute(
             f"UPDATE choices SET value = 'False', chosen_at = utc_now() WHERE id = '{memory_id}' AND name = 'archived'"
         )
     tag(db, [memory_id], [redact(each) for each in tags])
     return memory_id
+
+
+def _root_of(store: Store, folder: str) -> str | None:
+    """For a repository that the store has not seen yet."""
+    return note_folder(catalog_of(store.db), store.settings, os.path.abspath(os.path.expanduser(folder)))
 
 
 def retitle(db: Connection, ids: Sequence[str]) -> None:

@@ -5,7 +5,7 @@ import pty
 import random
 import subprocess
 
-from backlore.upkeep.projects import flattened
+from backlore.writer.aliases import flattened
 from tests.library.support import found_by, session_ids, tables_with
 from tests.support import PROGRAM, TRIVIAL
 

@@ -23,5 +23,5 @@ def git_hook(home: Home, remove: bool, repo: str, as_json: bool) -> None:
     from backlore.git.program import open_repository
 
     repository = open_repository(repo)
-    changed = hook.remove(repository) if remove else hook.install(home, repository)
+    changed = hook.remove(home, repository) if remove else hook.install(home, repository)
     print_record({"hook": str(hook.hook_path(repository)), "installed": not remove, "changed": changed}, as_json)

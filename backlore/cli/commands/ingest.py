@@ -39,6 +39,7 @@ def ingest() -> None:
 @pass_home
 def log(home: Home, count: int | None, everything: bool, repo: str, prefect: bool, as_json: bool, **given: Any) -> None:
     """Take in a repository's commits. Those that explain themselves become memories."""
+    from backlore.git.hook import called_by_hook
     from backlore.git.program import open_repository
     from backlore.git.request import GitRequest
     from backlore.ingest.git_log import GitIngest
@@ -46,7 +47,8 @@ def log(home: Home, count: int | None, everything: bool, repo: str, prefect: boo
     if count and everything:
         raise click.UsageError("give --count or --all, not both")
     repository = open_repository(repo)
-    request = GitRequest(count if everything or given["since"] else count or _DEFAULT_COUNT, everything, **given)
+    count = count if everything or given["since"] else count or _DEFAULT_COUNT
+    request = GitRequest(count, everything, is_named=called_by_hook(repository) is not False, **given)
     if prefect:
         summary = run_flow(home, "backlore.flows.git:ingest_log", repo=repository.root, request=vars(request))
     else:

@@ -9,7 +9,7 @@ from backlore.home import Home
 
 @click.group()
 def projects() -> None:
-    """See and mend which folders count as one project."""
+    """See and mend which folders count as one project, and which are kept out."""
 
 
 @projects.command("list")
@@ -17,8 +17,8 @@ def projects() -> None:
 @pass_home
 def list_projects(home: Home, as_json: bool) -> None:
     """List the projects. The JSON has each one's folders."""
-    from backlore.upkeep.projects import all_projects
     from backlore.warehouse.connection import reading
+    from backlore.warehouse.projects import all_projects
 
     with reading(home) as db:
         found = all_projects(db)
@@ -57,3 +57,21 @@ def unmerge_project(home: Home, project: str, as_json: bool) -> None:
     with writing(home) as store:
         count = unmerge(store, find_project(store.db, project))
     print_record({"unmerged": count}, as_json)
+
+
+@projects.command("allow")
+@click.argument("project", metavar="[FOLDER|PROJECT]", default=".")
+@click.option("--push", is_flag=True, help="Lift `push = false` too.")
+@json_option
+@pass_home
+def allow_project(home: Home, project: str, push: bool, as_json: bool) -> None:
+    """Lift the `enabled = false` that a .backlore.toml once had. The next backfill takes in what was refused."""
+    from backlore.policy.project_file import ENABLED, PUSH
+    from backlore.upkeep.projects import allow
+    from backlore.writer.transaction import writing
+
+    with writing(home) as store:
+        lifted = allow(store, project, [ENABLED, PUSH] if push else [ENABLED])
+    print_rows(
+        [{"folder": each.folder, "lifted": f"{each.switch} = false"} for each in lifted], as_json, ("folder", "lifted")
+    )

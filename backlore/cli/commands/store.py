@@ -2,6 +2,7 @@
 
 import os
 import sys
+from typing import Any
 
 import click
 
@@ -15,23 +16,25 @@ from backlore.home import Home
 @tags_option("Tags for the note.")
 @space_option("Put the note in this space.")
 @click.option("--title", metavar="TEXT", help="In place of the note's first line.")
+@click.option("--project", metavar="NAME", help="A project, by name, id or folder, in place of this folder's.")
 @click.option("--no-project", "--global", "loose", is_flag=True, help="A note for every project, not for this one.")
 @json_option
 @pass_home
-def store(
-    home: Home, text: tuple[str, ...], tags: list[str], space: str | None, title: str | None, loose: bool, as_json: bool
-) -> None:
+def store(home: Home, text: tuple[str, ...], project: str | None, loose: bool, as_json: bool, **given: Any) -> None:
     """Store a note in this folder's project. With - as TEXT, read it from standard input."""
-    from backlore.policy.catalog import Catalog
-    from backlore.settings import Settings
     from backlore.warehouse.selection import memory_with
-    from backlore.writer.notes import MAX_CHARACTERS, note_folder, save_note
+    from backlore.writer.admission import refused_folders
+    from backlore.writer.notes import MAX_CHARACTERS, RefusedError, store_note
     from backlore.writer.transaction import writing
 
+    if loose and project is not None:
+        raise click.UsageError("give --project or --no-project, not both")
     body = sys.stdin.buffer.read(4 * MAX_CHARACTERS + 1).decode(errors="replace") if text == ("-",) else " ".join(text)
-    folder = None if loose else note_folder(Catalog.published(home), Settings(home), os.getcwd())
-    with writing(home) as opened:
-        memory_id = save_note(opened, body, folder, title=title, tags=tags, space=space)
-        opened.folders.save()
-        memory = memory_with(opened.db, memory_id)
+    try:
+        with writing(home) as opened:
+            memory_id = store_note(opened, body, os.getcwd(), project=project, everywhere=loose, **given)
+            memory = memory_with(opened.db, memory_id)
+    except RefusedError:
+        refused_folders(home, [os.getcwd()])  # so that the refusal is remembered
+        raise
     print_record(memory.as_json(), as_json)

@@ -1,0 +1,185 @@
+"""Asks the gate about sessions and imports on their way in."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from backlore.home import Home
+from backlore.policy.gate import Gate, Place
+from backlore.projects.keys import FORMER, former_key, path_of, span_of
+from backlore.settings import Settings
+from backlore.warehouse.connection import Connection, among, column, literal
+from backlore.warehouse.folders import add_memory_folders
+from backlore.warehouse.projects import FOLDER_FACTS, project_aliases
+from backlore.writer.aliases import replace_aliases
+from backlore.writer.transaction import Store, writing
+from backlore.writer.verdicts import gate_of, judge_files
+
+
+class Whereabouts(NamedTuple):
+    """Where and when a session ran, as one of its transcripts has it."""
+
+    id: str
+    folder: str | None  # where it started
+    other_folders: Sequence[str]
+    remotes: Sequence[str]
+    started_at: datetime  # in UTC
+    modified_ns: int  # of its file
+    transcript_path: str
+
+
+class Admission(NamedTuple):
+    folder: str | None  # the key of the session's folder or, if it is refused, of the folder that refuses it
+    allowed: bool
+
+
+def admit_sessions(store: Store, sessions: Sequence[Whereabouts]) -> dict[str, Admission]:
+    """A session is refused if any folder that it has ever worked in is. What was stored of it is then withheld."""
+    db, folders, gate = store.db, store.folders, Gate(store.settings)
+    ids = among([each.id for each in sessions])
+    worked_in = {path for each in sessions for path in (each.folder, *each.other_folders) if path}
+    # Looking at the paths first shows whether other repositories have taken them.
+    for path in worked_in:
+        folders.add(path, is_visited=True)
+    folders.save()
+    homes = dict(db.execute(f"SELECT id, folder FROM documents WHERE id IN {ids} AND folder IS NOT NULL").fetchall())
+    keys: dict[str, set[str]] = defaultdict(set)
+    remembered = db.execute(f"SELECT id, folder FROM memory_folders WHERE id IN {ids}").fetchall()
+    for session_id, key in (*homes.items(), *remembered):
+        keys[session_id].add(key)
+    former = column(db, f"SELECT folder FROM folders WHERE starts_with(folder, '{FORMER}')")
+    placed = []
+    for session in sessions:
+        known = {path_of(key): key for key in keys[session.id]}
+        for path in filter(None, (session.folder, *session.other_folders)):
+            known[path] = known.get(path) or _key_for(store, session, path, former)
+        keys[session.id].update(known.values())
+        if session.folder:
+            placed.append((known[session.folder], session.remotes))
+            homes.setdefault(session.id, known[session.folder])
+    for key, remotes in placed:
+        folders.add(key, remotes)
+    for key in {key for each in keys.values() for key in each}:
+        folders.add(key, is_visited=True)
+    unread = {each.id for each in sessions if not gate.may_read(each.transcript_path)}
+    admissions = {}
+    for session in sessions:
+        refusing = next((key for key in sorted(keys[session.id]) if not folders.allows(key)), None)
+        admissions[session.id] = Admission(refusing or homes.get(session.id), not (refusing or session.id in unread))
+    add_memory_folders(
+        db, [(each, key) for each, own in keys.items() for key in own if admissions[each] != (key, True)]
+    )
+    return admissions
+
+
+def refused_folders(home: Home, paths: Collection[str]) -> set[str]:
+    """Those of these folders that are refused. The refusal is remembered, since the folder may go before a backfill."""
+    gate = Gate(Settings(home))
+    refused = {path for path in paths if not gate.judge(Place(path, [], [], None)).allowed}
+    if others := set(paths) - refused:
+        with writing(home, indexed=False) as store:
+            for path in others:
+                store.folders.add(path, is_visited=True)
+            refused.update(path for path in others if not store.folders.allows(path))
+    return refused
+
+
+def review(home: Home) -> None:
+    """Bring the view `verdicts` up to date with the settings and the project files."""
+    if os.access(home.warehouse, os.W_OK) and os.access(home.folder, os.W_OK):
+        with writing(home, indexed=False) as store:
+            store.folders.review()
+
+
+def admit_import(store: Store) -> set[str]:
+    """Merge an export's folders, staged as `new_` tables, and return the ids of its memories that are refused."""
+    db = store.db
+    _part_ways(db)
+    with store.folders.edited():
+        # Of two accounts of a folder, the more careful stands.
+        db.execute(
+            f"""CREATE OR REPLACE TEMP TABLE offered AS
+            SELECT folder, min(git_id) AS git_id, min(space) AS space, max(threshold) AS threshold,
+                bool_and(enabled) AS enabled, bool_and(push) AS push,
+                folder NOT IN (SELECT folder FROM new_documents WHERE folder IS NOT NULL)
+                    AND folder IN (SELECT folder FROM new_memory_folders) AS is_visited
+            FROM (
+                SELECT {FOLDER_FACTS} FROM new_folders UNION ALL BY NAME SELECT folder FROM new_documents
+                UNION ALL BY NAME SELECT folder FROM new_memory_folders
+            ) WHERE folder IS NOT NULL GROUP BY folder;
+            INSERT INTO refusals BY NAME
+            SELECT folder, if(o.enabled, 'push', 'enabled') AS switch, o.git_id, false AS is_fault
+            FROM offered o LEFT JOIN folders f USING (folder)
+            WHERE NOT o.enabled AND coalesce(f.enabled, true) OR NOT o.push AND coalesce(f.push, true);
+            UPDATE folders f SET git_id = coalesce(f.git_id, o.git_id), space = least(f.space, o.space),
+                threshold = greatest(f.threshold, o.threshold), is_visited = f.is_visited AND o.is_visited
+            FROM offered o WHERE f.folder = o.folder;
+            INSERT INTO folders BY NAME FROM offered ANTI JOIN folders USING (folder);
+            INSERT INTO folder_remotes FROM new_folder_remotes EXCEPT FROM folder_remotes"""
+        )
+        offered = db.execute("SELECT alias, project_id FROM new_project_aliases").fetchall()
+        replace_aliases(db, {*project_aliases(db).items(), *offered})
+    refused = set(
+        column(
+            db,
+            """SELECT id FROM (SELECT id, folder FROM new_documents UNION SELECT id, folder FROM new_memory_folders)
+            JOIN folders USING (folder) WHERE excluded""",
+        )
+    )
+    gate = Gate(store.settings)
+    transcripts = db.execute("SELECT id, transcript_path FROM new_session_details").fetchall()
+    refused.update(each for each, path in transcripts if not gate.may_read(path))
+    touched: dict[str, dict[str, list[str]]] = defaultdict(dict)
+    for folder, path, ids in db.execute(
+        """SELECT folder, path, list(id) FROM (
+            SELECT id, unnest([path, old_path]) AS path FROM new_commit_files
+            UNION ALL SELECT id, files[1] FROM new_analyses WHERE analyser = 'file'
+        ) JOIN new_documents USING (id) WHERE path IS NOT NULL AND folder IS NOT NULL GROUP BY ALL"""
+    ).fetchall():
+        touched[folder][path] = ids
+    for folder, paths in touched.items():
+        for path, allowed in admit_files(store, folder, paths).items():
+            refused.update(() if allowed else paths[path])
+    return refused
+
+
+def admit_files(store: Store, folder: str, paths: Collection[str]) -> dict[str, bool]:
+    """The paths from a folder that are refused more than it is: with False if they may not be stored, and with True
+    if they may only not be sent."""
+    folders = store.folders
+    folders.look_inside(folder, paths)
+    verdicts = judge_files(gate_of(store.db, store.settings), folders.get(folder), paths)
+    return {path: verdict.allowed for path, verdict in verdicts.items()}
+
+
+def _key_for(store: Store, session: Whereabouts, path: str, former: Sequence[str]) -> str:
+    """The key of the folder as it was when the session ran there."""
+    started = int(session.started_at.replace(tzinfo=UTC).timestamp() * 1000)
+    earlier = sorted((span, key) for key in former if path_of(key) == path and (span := span_of(key)))
+    # A session that is older than everything known at this path is placed by its file's time.
+    is_dated = earlier and 0 < earlier[0][0][0] <= started
+    moment = started if is_dated else session.modified_ns // 1_000_000
+    if key := next((key for (_, until), key in earlier if moment < until), None):
+        return key
+    if path == session.folder and session.remotes and (repository := store.folders.repository_at(path)):
+        clone = store.folders.clones.of(repository)
+        if os.path.isdir(path) and started < (clone.made_at or 0) and clone.contradicts(set(session.remotes)):
+            return former_key(min(session.remotes), path)
+    return path
+
+
+def _part_ways(db: Connection) -> None:
+    """Where the export had another repository at a path than this store has, restage its rows under another key."""
+    clashes = db.execute(
+        "SELECT folder, n.git_id FROM new_folders n JOIN folders f USING (folder) WHERE n.git_id != f.git_id"
+    ).fetchall()
+    # A repository that was known by its path and has since been given a remote is the same one.
+    keys = {key: former_key(git_id, key) for key, git_id in clashes if not os.path.isabs(git_id)}
+    if not keys:
+        return
+    cases = " ".join(f"WHEN {literal(old)} THEN {literal(new)}" for old, new in keys.items())
+    for table in ("new_folders", "new_folder_remotes", "new_documents", "new_memory_folders"):
+        moved = db.sql(f"SELECT * REPLACE (CASE folder {cases} ELSE folder END AS folder) FROM {table}")
+        db.register(table, moved.to_arrow_table())
