@@ -2,50 +2,29 @@
 
 import os
 from contextlib import suppress
-from glob import glob
 
 from backlore.analytics.publish import publish_hints
 from backlore.home import Home
 from backlore.search.publish import publish
 from backlore.settings import Settings
-from backlore.warehouse.connection import LAYOUT, connect, get_state, literal, set_state, turn
+from backlore.warehouse.connection import connect, get_state, locked, set_state
+from backlore.warehouse.rewriting import MAY_QUOTE, find_files, remove_files, rewrite
 from backlore.writer.erase import UNCOMPACTED
 
 _LITTER = ("snapshots/**", "spill/**", "*.partial", "index/*.partial")  # what killed processes leave
-_MAY_QUOTE = ("logs/*.log*", "reports/**")
 
 
 def compact(home: Home) -> None:
-    """The old warehouse stays whole until the new one takes its name."""
-    fresh = home.path("compacting.duckdb")
     settings = Settings(home)
-    with turn(home):
+    with locked(home), connect(home.warehouse) as db:
         # Listed first and removed last, so that a process that is still using one has long finished with it.
-        litter = _find(home, _LITTER)
-        _remove(fresh, fresh + ".wal")
-        try:
-            with connect(home.warehouse) as db:
-                db.execute("CHECKPOINT store")
-                db.execute(f"ATTACH {literal(fresh)} AS fresh ({LAYOUT})")
-                db.execute("COPY FROM DATABASE store TO fresh; CHECKPOINT fresh")
-            os.chmod(fresh, 0o600)
-            os.replace(fresh, home.warehouse)
-        finally:
-            _remove(fresh, fresh + ".wal")
-        with connect(home.warehouse) as db:
-            publish(home, settings, db, afresh=True)
-            publish_hints(home, db)
-            _remove(*litter)
-            if get_state(db, UNCOMPACTED):
-                _remove(*_find(home, _MAY_QUOTE))
-                set_state(db, UNCOMPACTED, "")
-
-
-def _find(home: Home, patterns: tuple[str, ...]) -> list[str]:
-    return [home.path(path) for pattern in patterns for path in glob(pattern, root_dir=home.folder, recursive=True)]
-
-
-def _remove(*paths: str) -> None:
-    for path in filter(os.path.isfile, paths):
-        with suppress(FileNotFoundError):
-            os.unlink(path)
+        litter = find_files(home.folder, _LITTER)
+        rewrite(db, home.warehouse)
+        publish(home, settings, db, afresh=True)
+        publish_hints(home, db)
+        for path in litter:
+            with suppress(FileNotFoundError):
+                os.unlink(path)
+        if get_state(db, UNCOMPACTED):
+            remove_files(home.folder, MAY_QUOTE)
+            set_state(db, UNCOMPACTED, "")

@@ -1,25 +1,36 @@
-"""Opens the warehouse. DuckDB admits one process at a time, so everyone takes turns under one file lock."""
-
-from __future__ import annotations
+"""Opens the warehouse. DuckDB admits one process at a time, so everyone waits for one file lock."""
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import duckdb
-import filelock
 
-from backlore.errors import BackloreError, StoreBusyError
+from backlore.errors import StoreBusyError
 from backlore.home import Home
 from backlore.warehouse import schema
+from backlore.warehouse.idle_runs import idle_run_files, idle_runs_query
+from backlore.warehouse.queries import (
+    Connection,
+    Row,
+    among,
+    column,
+    get_state,
+    insert,
+    literal,
+    rows,
+    set_state,
+    staged,
+)
+from backlore.warehouse.redaction import mark_files_rewritten, redact_after_upgrade
+from backlore.warehouse.rewriting import MAY_QUOTE, attach, remove_files, rewrite
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-Connection = duckdb.DuckDBPyConnection
-Row = dict[str, Any]
+__all__ = [
+    "Connection", "Row", "among", "column", "connect", "get_state", "insert", "is_writable", "literal", "locked",
+    "reading", "rows", "set_state", "snapshot", "staged", "turn",
+]  # fmt: skip
 
 LOCK_WAIT_SECONDS = 600
 _CONFIG: dict[str, Any] = {
@@ -28,14 +39,15 @@ _CONFIG: dict[str, Any] = {
     "python_enable_replacements": False,
     "memory_limit": "1GB",
 }
-# Small blocks keep a small store small; small row groups keep a checkpoint from rewriting much.
-LAYOUT = "BLOCK_SIZE 32768, ROW_GROUP_SIZE 16384, STORAGE_VERSION 'v1.4.0'"
+_COPY_ATTEMPTS = 20
 _idle_engines: dict[str, Connection] = {}
 
 
 @contextmanager
-def turn(home: Home) -> Iterator[None]:
+def locked(home: Home) -> Iterator[None]:
     """Hold the store's lock. The queue lock stops a backfill from taking it straight back between batches."""
+    import filelock
+
     home.create()
     lock = filelock.FileLock(home.path("warehouse.lock"))
     try:
@@ -49,34 +61,34 @@ def turn(home: Home) -> Iterator[None]:
         lock.release()
 
 
+turn = locked
+
+
+def is_writable(home: Home) -> bool:
+    """False for a store that this process may only read, such as a mounted backup or a team's shared copy."""
+    return all(os.access(path, os.W_OK) for path in (home.folder, home.warehouse) if os.path.exists(path))
+
+
 @contextmanager
 def connect(path: str, *, read_only: bool = False) -> Iterator[Connection]:
-    """A connection to a warehouse file, migrated unless read-only. Hold the turn for the live one."""
+    """A connection to a warehouse file, migrated unless read-only. Hold the lock for the live one."""
     spill = os.path.join(os.path.dirname(path), "spill") if os.path.isabs(path) else ""
     # Starting an engine takes longer than most writes, so one that ended well is kept for the next.
-    engine = (None if read_only else _idle_engines.pop(spill, None)) or duckdb.connect(
-        config={**_CONFIG, "temp_directory": spill}
-    )
+    engine = (None if read_only else _idle_engines.pop(spill, None)) or _new_engine(spill)
     with ExitStack() as unless_kept:
         db = unless_kept.enter_context(engine)
-        try:
-            db.execute(f"ATTACH {literal(path)} AS store ({'READ_ONLY' if read_only else LAYOUT}); USE store")
-        except duckdb.Error as error:
-            if "set lock" in str(error):
-                raise StoreBusyError(f"another program has {path} open; close it and try again") from None
-            raise BackloreError(f"cannot open the warehouse: {error}") from None
-        db.execute("SET enable_progress_bar = false")
+        attach(db, path, read_only=read_only)
         if not read_only:
-            db.execute("CREATE OR REPLACE TEMP MACRO utc_now() AS make_timestamp(epoch_us(now()))")
-            schema.migrate(db)
+            _upgrade(db, path)
         try:
             yield db
-        except RuntimeError as error:
-            if str(error) == "Query interrupted":  # how DuckDB passes on Ctrl-C
+        except BaseException as error:
+            db.interrupt()  # closing would wait for the other threads of a query that Ctrl-C broke off
+            if isinstance(error, RuntimeError) and str(error) == "Query interrupted":
                 raise KeyboardInterrupt from None
             raise
         if not read_only and column(db, "SELECT count(*) FROM duckdb_databases() WHERE NOT internal") == [2]:
-            db.execute("USE memory; DETACH store")
+            db.execute("USE memory; DETACH store; DROP VIEW IF EXISTS temp.runs")
             unless_kept.pop_all()
             _idle_engines.clear()
             _idle_engines[spill] = db
@@ -85,81 +97,89 @@ def connect(path: str, *, read_only: bool = False) -> Iterator[Connection]:
 @contextmanager
 def reading(home: Home) -> Iterator[Connection]:
     """The live warehouse, for a query that ends at once. Others wait meanwhile. No store reads as an empty one."""
-    if not os.path.exists(home.warehouse):
-        with connect(":memory:") as db:
-            yield db
-        return
-    with turn(home), connect(home.warehouse) as db:
+    with ExitStack() as stack:
+        if not os.path.exists(home.warehouse):
+            path = ":memory:"
+        elif is_writable(home):
+            stack.enter_context(locked(home))
+            path = home.warehouse
+        else:
+            path = stack.enter_context(_private_copy(home))
+        db = stack.enter_context(connect(path))
+        _show_idle_runs(home, db)
         yield db
 
 
 @contextmanager
 def snapshot(home: Home) -> Iterator[Connection]:
     """A read-only copy taken between batches, for as long as the caller likes. It holds nobody up."""
-    copy = os.path.join(home.subfolder("snapshots"), f"{os.urandom(8).hex()}.duckdb")
-    try:
-        with turn(home):
-            # Opening it migrates it and folds in the log of a writer that was killed.
-            with connect(home.warehouse) as db:
-                db.execute("CHECKPOINT")
-            shutil.copyfile(home.warehouse, copy)
-        with connect(copy, read_only=True) as db:
-            with suppress(PermissionError):  # Windows cannot remove an open file
-                os.unlink(copy)
-            yield db
-    finally:
-        with suppress(FileNotFoundError):
-            os.unlink(copy)
+    with ExitStack() as stack:
+        if is_writable(home):
+            copy = os.path.join(home.subfolder("snapshots"), f"{os.urandom(8).hex()}.duckdb")
+            stack.callback(_remove, copy)
+            with locked(home):
+                _prepare(home, home.warehouse)
+                shutil.copyfile(home.warehouse, copy)
+        else:
+            _prepare(home, copy := stack.enter_context(_private_copy(home)))
+        db = stack.enter_context(connect(copy, read_only=True))
+        _remove(copy)  # so that nothing is left if this process is killed
+        _show_idle_runs(home, db)
+        yield db
 
 
-def rows(db: Connection, query: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None) -> list[Row]:
-    cursor = db.execute(query, parameters)
-    names: list[str] = []
-    for name, *_ in cursor.description:
-        names.append(f"{name}_{len(names) + 1}" if name in names else name)
-    return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+def _new_engine(spill: str) -> Connection:
+    engine = duckdb.connect(config={**_CONFIG, "temp_directory": spill})
+    engine.execute(
+        """SET enable_progress_bar = false;
+        CREATE TEMP MACRO utc_now() AS make_timestamp(epoch_us(now()))"""
+    )
+    return engine
 
 
-def column(db: Connection, query: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None) -> list[Any]:
-    return [row[0] for row in db.execute(query, parameters).fetchall()]
+def _upgrade(db: Connection, path: str) -> None:
+    schema.migrate(db)
+    if redact_after_upgrade(db):
+        rewrite(db, path)
+        shutil.rmtree(os.path.join(folder := os.path.dirname(path), "index"), ignore_errors=True)
+        remove_files(folder, ("snapshots/**", *MAY_QUOTE))
+        mark_files_rewritten(db)
+
+
+def _prepare(home: Home, path: str) -> None:
+    """Opening a warehouse migrates it, and folds in the log of a writer that was killed."""
+    with connect(path) as db:
+        db.execute("CHECKPOINT")
+
+
+def _show_idle_runs(home: Home, db: Connection) -> None:
+    if files := idle_run_files(home):
+        db.execute(f"CREATE OR REPLACE TEMP VIEW runs AS FROM store.runs UNION ALL BY NAME {idle_runs_query(files)}")
 
 
 @contextmanager
-def staged(db: Connection, **tables: pa.Table) -> Iterator[None]:
-    """Make Arrow tables visible to SQL under the given names."""
-    for name, table in tables.items():
-        db.register(name, table)
-    yield
-    for name in tables:
-        db.unregister(name)
+def _private_copy(home: Home) -> Iterator[str]:
+    """A copy of a warehouse whose lock this process cannot take. It is made again if a writer was at work meanwhile."""
+    import tempfile
+
+    def versions() -> dict[str, tuple[int, int]]:
+        files = {ending: os.stat(path) for ending in ("", ".wal") if os.path.exists(path := home.warehouse + ending)}
+        return {ending: (file.st_size, file.st_mtime_ns) for ending, file in files.items()}
+
+    with tempfile.TemporaryDirectory(prefix="backlore-") as folder:
+        for attempt in range(_COPY_ATTEMPTS):
+            copy = os.path.join(folder, f"{attempt}.duckdb")
+            with suppress(FileNotFoundError):
+                for ending in (before := versions()):
+                    shutil.copyfile(home.warehouse + ending, copy + ending)
+                if versions() == before:
+                    break
+            remove_files(folder, ("*",))
+        else:
+            raise StoreBusyError(f"another process keeps writing to {home.folder}; try again")
+        yield copy
 
 
-def insert(db: Connection, table: str, new_rows: Sequence[Row] | pa.Table) -> None:
-    """Append in bulk, matching columns by name."""
-    if not len(new_rows):
-        return
-    import pyarrow as pa
-
-    with staged(db, new_rows=new_rows if isinstance(new_rows, pa.Table) else pa.Table.from_pylist(new_rows)):
-        db.execute(f"INSERT INTO {table} BY NAME FROM new_rows")
-
-
-def among(values: Sequence[str]) -> str:
-    """SQL for `x IN ...` over any number of strings. Binding a long Python list is far slower."""
-    return (
-        f"(SELECT unnest(string_split({literal(chr(31).join(values))}, chr(31))))" if values else "(SELECT '' LIMIT 0)"
-    )
-
-
-def literal(text: str) -> str:
-    return "'" + text.replace("\0", "").replace("'", "''") + "'"
-
-
-def get_state(db: Connection, name: str) -> str | None:
-    return next(iter(column(db, f"SELECT value FROM state WHERE name = {literal(name)}")), None)
-
-
-def set_state(db: Connection, name: str, value: str) -> None:
-    if get_state(db, name) != value:
-        db.execute(f"DELETE FROM state WHERE name = {literal(name)}")
-        db.execute(f"INSERT INTO state VALUES ({literal(name)}, {literal(value)})")
+def _remove(path: str) -> None:
+    with suppress(FileNotFoundError, PermissionError):  # Windows cannot remove an open file
+        os.unlink(path)

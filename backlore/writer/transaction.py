@@ -13,7 +13,7 @@ from backlore.policy.catalog import Catalog
 from backlore.search.index import is_sound
 from backlore.search.publish import publish
 from backlore.settings import Settings
-from backlore.warehouse.connection import Connection, connect, reading, turn
+from backlore.warehouse.connection import Connection, connect, locked, reading
 from backlore.warehouse.thresholds import apply_thresholds
 from backlore.writer.folders import Folders
 from backlore.writer.links import relink
@@ -35,7 +35,7 @@ def writing(home: Home, *, indexed: bool = True) -> Iterator[Store]:
     Pass `indexed=False` when the block changes nothing that the index holds.
     """
     settings, refusal = Settings(home), None
-    with turn(home):
+    with locked(home):
         with connect(home.warehouse) as db:
             before = _stamp(home, settings)
             store = _begin(home, settings, db)

@@ -1,0 +1,68 @@
+"""Small helpers for running SQL on an open warehouse."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Connection = duckdb.DuckDBPyConnection
+Row = dict[str, Any]
+
+
+def rows(db: Connection, query: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None) -> list[Row]:
+    cursor = db.execute(query, parameters)
+    names: list[str] = []
+    for name, *_ in cursor.description:
+        names.append(f"{name}_{len(names) + 1}" if name in names else name)
+    return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+
+
+def column(db: Connection, query: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None) -> list[Any]:
+    return [row[0] for row in db.execute(query, parameters).fetchall()]
+
+
+@contextmanager
+def staged(db: Connection, **tables: pa.Table) -> Iterator[None]:
+    """Make Arrow tables visible to SQL under the given names."""
+    for name, table in tables.items():
+        db.register(name, table)
+    yield
+    for name in tables:
+        db.unregister(name)
+
+
+def insert(db: Connection, table: str, new_rows: Sequence[Row] | pa.Table) -> None:
+    """Append in bulk, matching columns by name."""
+    if not len(new_rows):
+        return
+    import pyarrow as pa
+
+    with staged(db, new_rows=new_rows if isinstance(new_rows, pa.Table) else pa.Table.from_pylist(new_rows)):
+        db.execute(f"INSERT INTO {table} BY NAME FROM new_rows")
+
+
+def among(values: Sequence[str]) -> str:
+    """SQL for `x IN ...` over any number of strings. Binding a long Python list is far slower."""
+    return (
+        f"(SELECT unnest(string_split({literal(chr(31).join(values))}, chr(31))))" if values else "(SELECT '' LIMIT 0)"
+    )
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("\0", "").replace("'", "''") + "'"
+
+
+def get_state(db: Connection, name: str) -> str | None:
+    return next(iter(column(db, f"SELECT value FROM state WHERE name = {literal(name)}")), None)
+
+
+def set_state(db: Connection, name: str, value: str) -> None:
+    if get_state(db, name) != value:
+        db.execute(f"DELETE FROM state WHERE name = {literal(name)}")
+        db.execute(f"INSERT INTO state VALUES ({literal(name)}, {literal(value)})")
