@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from backlore.clients.lines import Transcript
     from backlore.clients.setup.spec import Setup
 
+EDITOR_VARIABLES = ("XDG_CONFIG_HOME", "APPDATA", "VSCODE_PORTABLE")
+
 
 class Mark:
     """The shape of a JSON record that gives a client away: keys that it has, and values of its `type`.
@@ -95,6 +97,14 @@ def editor_folder(editor: str) -> str:
     else:
         settings = folder_from("XDG_CONFIG_HOME", home_path(".config"))
     return os.path.join(settings, editor, "User")
+
+
+def vscode_folders() -> list[str]:
+    """The `User` folders of VS Code's builds, of a portable copy, and of its server for remote work."""
+    folders = [editor_folder(build) for build in ("Code", "Code - Insiders", "VSCodium")]
+    if portable := os.environ.get("VSCODE_PORTABLE"):
+        folders.append(os.path.join(portable, "user-data", "User"))
+    return [*folders, home_path(".vscode-server", "data", "User")]
 
 
 _MISSING = object()

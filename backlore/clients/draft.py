@@ -10,6 +10,7 @@ import msgspec
 from backlore.clients import prose, tools
 from backlore.clients.failures import failure_line
 from backlore.model.records import Event, Role
+from backlore.policy.redaction import may_print_secrets
 
 _MAX_TOKENS = 2**31 - 1
 _MAX_COST_USD = 1e6
@@ -51,7 +52,6 @@ class Draft:
         self.has_conversation = False
         self.id_parts: tuple[str, ...] = ()  # what else tells it apart, where a native id is not unique
         self.former_native_id: str | None = None
-        self.record_count: int | None = None  # where that is not the whole file's
 
         self.time: Any = None  # ISO text, or epoch seconds or milliseconds
         self.stamp = ""  # names the record, and is the same in every copy and fork of it
@@ -143,7 +143,7 @@ class Draft:
         tokens: Tokens,
         *,
         cache_write_1h: int | None = None,
-        cost_usd: float | None = None,
+        cost_usd: object = None,
         subagent: bool = False,
     ) -> None:
         """One request's tokens. Of several reports with one id, the last stands unless it has less output."""
@@ -155,7 +155,7 @@ class Draft:
             return
         event.input_tokens, event.output_tokens, event.cache_read_tokens, event.cache_write_tokens = counts[:4]
         event.cache_write_1h_tokens = counts[4]
-        event.cost_usd = float(cost_usd) if cost_usd and 0 < cost_usd < _MAX_COST_USD else None
+        event.cost_usd = float(cost_usd) if isinstance(cost_usd, int | float) and 0 < cost_usd < _MAX_COST_USD else None
         event.subagent = subagent or None
 
     def discard(self, nodes: Iterable[Any]) -> None:
@@ -169,7 +169,7 @@ class Draft:
 
 
 def _may_print_secrets(call: Event) -> bool:
-    return call.action in ("command", "read") and ".env" in (call.text or call.file or "")
+    return call.action in ("command", "read") and may_print_secrets(call.text or call.file or "")
 
 
 def abandoned(parents: dict[str, str | None], branch_starts: set[str], *, revisits: bool = True) -> set[str]:

@@ -9,6 +9,7 @@ from zlib import crc32
 from backlore.clients import prose
 from backlore.clients.draft import Draft
 from backlore.model.ids import fingerprint, stable_id
+from backlore.model.lessons import DISTIL_OPENING
 from backlore.model.records import RECORD_BITS, Event, Session
 from backlore.policy.redaction import Redactor
 from backlore.projects.resolve import HASHED
@@ -31,7 +32,8 @@ def finish(draft: Draft, redact: Redactor, record_count: int) -> Session:
     is_observer = _is_observer(draft)
     events, rewound, last_key = _standing_events(draft, native_id, only_usage=draft.is_subagent or is_observer)
     title = None if is_observer or draft.is_subagent else draft.title
-    hide = redact
+    spoken = (text for entry in draft.entries for text in (entry.event.text, entry.event.error))
+    hide = redact.across([] if draft.is_subagent else [*spoken, title, *draft.unstored])
     for event in events:
         event.tool, event.model = name(event.tool), name(event.model)
         if draft.is_subagent:
@@ -54,7 +56,7 @@ def finish(draft: Draft, redact: Redactor, record_count: int) -> Session:
         client_title=_start_of(hide(title), _MAX_FIELD_CHARACTERS) if title else None,
         remotes=sorted(filter(None, map(name, draft.remotes))),
         is_fork=draft.is_fork,
-        extent=[int(not draft.lacks_start), last_time, draft.record_count or record_count],
+        extent=[int(not draft.lacks_start), last_time, record_count],
         events=events,
         openings=openings,
         rewound=sorted(rewound.difference(event.key for event in events)),
@@ -81,7 +83,8 @@ def _is_observer(draft: Draft) -> bool:
     """Whether a memory tool ran this session, to have a model take notes on another."""
     first = next((entry.event.text for entry in draft.entries if entry.event.role == "user"), "")
     folder = (draft.cwd or "").replace("\\", "/")
-    return prose.opens_observer_session(first) or folder.endswith(".claude-mem/observer-sessions")
+    is_ours = DISTIL_OPENING in first[: 300 + len(DISTIL_OPENING)]
+    return is_ours or prose.opens_observer_session(first) or folder.endswith(".claude-mem/observer-sessions")
 
 
 def _standing_events(draft: Draft, native_id: str | None, *, only_usage: bool) -> tuple[list[Event], set[int], int]:

@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import chain, islice
-from typing import IO, Self, TypeVar
+from typing import IO, Any, Self, TypeVar
 
 import msgspec
 
@@ -22,6 +22,7 @@ _MAX_NAMED = 20
 
 T = TypeVar("T")
 NULL = msgspec.Raw(b"null")
+_VALUE = msgspec.json.Decoder()
 _ANYTHING = msgspec.json.Decoder(msgspec.Raw)
 
 
@@ -67,6 +68,12 @@ class Transcript:
     def records(self, decoder: msgspec.json.Decoder[T]) -> Iterator[T]:
         """Each line as the decoder's type. One that does not fit is counted and passed over."""
         return records(self.lines(), decoder, self.tally)
+
+    def document(self) -> Any:
+        """The whole of a file that holds one JSON value."""
+        if (value := decode(b"".join(self.lines()), _VALUE)) is None:
+            raise BackloreError("its JSON is cut off or damaged")
+        return value
 
     def preview(self) -> Iterator[bytes]:
         """The first lines, which `lines` will give again."""

@@ -3,20 +3,33 @@
 import os
 
 from backlore.clients.claude import ClaudeCode
+from backlore.clients.cline import Cline, RooCode
 from backlore.clients.codex import Codex
 from backlore.clients.contract import Client
+from backlore.clients.copilot import CopilotCli
+from backlore.clients.cursor import Cursor
 from backlore.clients.gemini import Gemini
+from backlore.clients.opencode import OpenCode
 from backlore.clients.pi import Pi
 from backlore.clients.plain import Plain
+from backlore.clients.qwen import Qwen
+from backlore.clients.vscode import CopilotChat
 
 CLIENTS: dict[str, Client] = {
     client.name: client
     for client in (
         ClaudeCode(),
+        Cline(),
         Codex(),
+        CopilotChat(),
+        CopilotCli(),
+        Cursor(),
         Gemini(),
+        OpenCode(),
         Pi(),
         Plain(),
+        Qwen(),
+        RooCode(),
     )
 }
 

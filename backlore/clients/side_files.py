@@ -1,7 +1,10 @@
 """Reads the small files beside transcripts: settings, titles, project paths. A torn one says nothing."""
 
 import json
+import os
 from typing import Any
+
+from backlore.clients.loose import inside
 
 _MAX_BYTES = 64 << 20
 
@@ -13,9 +16,11 @@ def side_text(path: str) -> str:
 
             with open_bytes(path) as remote:
                 return remote.read(_MAX_BYTES).decode(errors="replace")
+        if not os.path.isfile(path):
+            return ""
         with open(path, encoding="utf-8-sig", errors="replace") as file:
             return file.read(_MAX_BYTES)
-    except OSError:
+    except (OSError, ValueError):
         return ""
 
 
@@ -36,6 +41,4 @@ def setting(path: str, *keys: str) -> Any:
             value = jsonc.load(text)
         except (ValueError, RecursionError):
             return None
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
+    return inside(value, *keys)

@@ -77,7 +77,7 @@ def action_of(tool: str) -> Action:
     return "other" if server and name in _VAGUE else _ACTIONS.get(name, "other")
 
 
-def value_of(data: str | msgspec.Raw) -> Any:
+def value_of(data: bytes | str | msgspec.Raw) -> Any:
     return decode(data, _ANY)
 
 

@@ -10,8 +10,6 @@ from backlore.clients.registry import CLIENTS
 from backlore.errors import BackloreError
 from backlore.model.source import Source, Unit, source_at
 
-__all__ = ["discover", "is_candidate", "located", "source_at", "units_of"]
-
 _SUFFIXES = (".jsonl", ".json", ".ndjson", ".zst")
 _NEVER_ENTERED = frozenset({".git", "node_modules", "tool-results"})
 _CLAIMANTS = [client for client in CLIENTS.values() if type(client).claims is not Client.claims]
@@ -20,7 +18,7 @@ _CLAIMANTS = [client for client in CLIENTS.values() if type(client).claims is no
 def discover(paths: Sequence[str]) -> list[Source]:
     """The given files, and the JSON-like files in the given folders, each once and in order of path."""
     found: dict[str, Source] = {}
-    entered: set[str] = set()
+    entered: set[tuple[int, int]] = set()
     for path in map(located, paths):
         if "://" in path:
             from backlore.ingest.remote import remote_sources
@@ -36,16 +34,16 @@ def discover(paths: Sequence[str]) -> list[Source]:
 def units_of(sources: Sequence[Source]) -> list[Unit]:
     """What is read together, in order of path. A file stands alone unless a client claims it."""
     units: list[Unit] = []
-    claimed = defaultdict(list)
+    claimed: dict[Client, list[Source]] = defaultdict(list)
     for source in sources:
-        if source.fault and _is_part_of_file(source.path):
-            claimed[_claimant(source.path.rpartition("#")[0])].append(Source(source.path))
-        elif not source.fault and (client := _claimant(source.path)):
+        if not source.fault and (client := _claimant(source.path)):
             claimed[client].append(source)
+        elif source.fault and (client := _database_owner(source.path)):
+            claimed[client].append(Source(source.path))
         else:
             units.append((source,))
     for client, own in claimed.items():
-        units += client.units(own) if client else ()
+        units += client.units(own)
     return sorted(units, key=lambda unit: unit[0].path)
 
 
@@ -56,7 +54,7 @@ def located(given: str) -> str:
     if "://" in given:
         return given
     path = os.path.abspath(os.path.expanduser(given))
-    if not (os.path.exists(path) or _is_part_of_file(path)):
+    if not (os.path.exists(path) or _database_owner(path)):
         raise BackloreError(f"no such file or folder: {given}")
     return path
 
@@ -72,23 +70,38 @@ def _claimant(path: str) -> Client | None:
     return None
 
 
-def _is_part_of_file(path: str) -> bool:
-    """Whether it names one session of a database, as `<file>#<session>`."""
+def _database_owner(path: str) -> Client | None:
+    """The client, if the path names one session of its database, as `<file>#<session>`."""
     file = path.rpartition("#")[0]
-    return os.path.isfile(file) and _claimant(file) is not None
+    return _claimant(file) if os.path.isfile(file) else None
 
 
 def _is_wanted_below(path: str) -> bool:
     return is_candidate(path) and _NEVER_ENTERED.isdisjoint(path.split("/"))
 
 
-def _walk(top: str, entered: set[str]) -> Iterator[Source]:
-    unreadable: list[OSError] = []
-    for folder, subfolders, names in os.walk(top, onerror=unreadable.append, followlinks=True):
-        if (real := os.path.realpath(folder)) in entered:
-            subfolders.clear()
+def _walk(folder: str, entered: set[tuple[int, int]]) -> Iterator[Source]:
+    """Links are followed, but no folder is entered twice."""
+    waiting = [folder]
+    while waiting:
+        folder = waiting.pop()
+        try:
+            status = os.stat(folder)
+            if status.st_ino and (status.st_dev, status.st_ino) in entered:
+                continue
+            entered.add((status.st_dev, status.st_ino))
+            with os.scandir(folder) as listing:
+                entries = [(entry.path, entry.name, _is_folder(entry)) for entry in listing]
+        except OSError as error:
+            yield Source(folder, fault=error.strerror)
             continue
-        entered.add(real)
-        subfolders[:] = sorted(set(subfolders) - _NEVER_ENTERED)
-        yield from map(source_at, filter(is_candidate, (os.path.join(folder, name) for name in names)))
-    yield from (Source(error.filename, fault=error.strerror) for error in unreadable)
+        yield from (source_at(path) for path, _, is_folder in entries if not is_folder and is_candidate(path))
+        inner = (path for path, name, is_folder in entries if is_folder and name not in _NEVER_ENTERED)
+        waiting += sorted(inner, reverse=True)
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # a link that leads back to itself
+        return False

@@ -35,14 +35,11 @@ def read(transcript: Transcript) -> list[Draft]:
         position -= len(draft.entries)
         _take(draft, message)
         position += len(draft.entries)
-    for number, draft in enumerate(drafts.values()):
+    for draft in drafts.values():
         _tell_apart(draft)
-        if number:
-            draft.record_count = len(draft.entries)
-        else:
-            # Release 0.1.0 stored the whole log as this session.
-            draft.time = time
-            draft.former_native_id = first_named if draft.id_parts else None
+    if first := next(iter(drafts.values()), None):
+        # Release 0.1.0 stored the whole log as this session.
+        first.time, first.former_native_id = time, first_named if first.id_parts else None
     return list(drafts.values())
 
 

@@ -1,0 +1,172 @@
+"""The task folders of Cline and Roo Code: what the window showed, with the model's own history beside it."""
+
+import os
+import re
+from collections import defaultdict, deque
+from typing import Any
+
+from backlore.clients import tools
+from backlore.clients.cline import REQUESTS, TASK
+from backlore.clients.draft import Draft
+from backlore.clients.finishing import milliseconds
+from backlore.clients.lines import Transcript
+from backlore.clients.loose import count_in, inside, list_in, text_in
+from backlore.clients.side_files import setting
+from backlore.model.records import Action, Event
+
+_ACTIONS: dict[str, Action] = {
+    "readFile": "read",
+    "newFileCreated": "write",
+    **dict.fromkeys(("editedExistingFile", "appliedDiff", "insertContent", "searchAndReplace", "fileDeleted"), "edit"),
+}
+_ROO_ID = re.compile(r"[0-9a-f-]{36}")  # Cline names a task for the time at which it began
+_FOLDER = re.compile(r"# Current (?:Working|Workspace) Directory \((.{1,1000}?)\) Files")
+_MODEL = re.compile(r"<model>([^<>\n]{1,200})</model>")
+_COMMAND_RESULT = re.compile(r"\[execute_command for '(.*?)'\] Result:\s*(.*)", re.DOTALL)
+_EXIT_CODE = re.compile(r"(?i)exit code:? (-?\d{1,4})\b")
+
+
+def read(messages: list[Any], transcript: Transcript) -> list[Draft]:
+    transcript.tally.records += len(messages)
+    folder, name = os.path.split(transcript.path)
+    task_id = os.path.basename(folder) if name == TASK else ""
+    if not (task_id.isdigit() or _ROO_ID.fullmatch(task_id)):
+        task_id = str(inside(messages, 0, "ts"))
+    listed = _listing(folder, task_id)
+    parent = text_in(listed, "rootTaskId") or text_in(listed, "parentTaskId")
+    history = _History(setting(os.path.join(folder, REQUESTS)))
+    task, spender = (Draft("roo" if _ROO_ID.fullmatch(task_id) else "cline") for _ in range(2))
+    task.native_id, spender.native_id, spender.is_subagent = task_id, parent, True
+    task.cwd = text_in(listed, "cwdOnTaskInitialization") or text_in(listed, "workspace") or history.folder
+    spender.cwd = task.cwd
+    if messages and inside(messages[-1], "partial"):
+        messages = messages[:-1]  # it is still being written
+    _Reader(task, history, is_delegated=bool(parent)).take(messages)
+    _usage(spender if parent else task, messages, history.model or text_in(listed, "modelId") or None)
+    task.entries.sort(key=lambda entry: milliseconds(entry.time) or 0)
+    # A subtask's tokens are its parent's. It is a session too only if a person spoke in it.
+    if parent and not any(entry.event.role == "user" for entry in task.entries):
+        return [spender]
+    return [task, spender] if parent else [task]
+
+
+def _listing(folder: str, task_id: str) -> Any:
+    """Roo Code describes a task in its folder, and Cline in one index for all of them."""
+    if own := setting(os.path.join(folder, "history_item.json")):
+        return own
+    index = setting(os.path.join(os.path.dirname(os.path.dirname(folder)), "state", "taskHistory.json"))
+    return next((each for each in list_in(index) if text_in(each, "id") == task_id), None)
+
+
+class _History:
+    """What only the model's history tells: how each command ended, and for older tasks the folder and the model."""
+
+    def __init__(self, messages: Any) -> None:
+        self.folder: str | None = None
+        self.model: str | None = None
+        self.results: dict[str, deque[str]] = defaultdict(deque)
+        commands = {}
+        for message in list_in(messages):
+            blocks = list_in(message, "content")
+            texts = [text_in(block, "text") or tools.text_of(inside(block, "content")) for block in blocks]
+            for block, text, following in zip(blocks, texts, [*texts[1:], ""], strict=False):
+                if text_in(block, "name") == "execute_command":
+                    commands[text_in(block, "id")] = text_in(block, "input", "command")
+                elif (command := commands.pop(text_in(block, "tool_use_id"), None)) is not None:
+                    self.results[command].append(text)
+                elif found := _COMMAND_RESULT.match(text):
+                    self.results[found[1]].append(found[2] or following)
+                elif text.startswith("<environment_details>"):
+                    self.folder = self.folder or _first(_FOLDER, text)
+                    self.model = self.model or _first(_MODEL, text)
+
+
+class _Reader:
+    def __init__(self, draft: Draft, history: _History, *, is_delegated: bool) -> None:
+        self.draft, self.history, self.is_delegated = draft, history, is_delegated
+        self.last_reply = ""
+        self.last_call: Event | None = None
+
+    def take(self, messages: list[Any]) -> None:
+        draft = self.draft
+        for number, message in enumerate(messages):
+            kind, text = _turn_to(draft, message), text_in(message, "text")
+            if kind == "task" or (number == 0 and kind == "text"):
+                if self.is_delegated:
+                    draft.message("plan", text.strip())
+                else:
+                    draft.prompt(text)
+            elif kind == "user_feedback":
+                self.last_reply = ""
+                draft.prompt(text)
+            elif kind in ("text", "completion_result"):
+                self._reply(text)
+            elif kind in ("followup", "plan_mode_respond", "plan_mode_response"):
+                asked = tools.value_of(text)
+                self._reply(
+                    text_in(asked, "question") or text_in(asked, "response") if isinstance(asked, dict) else text
+                )
+            elif kind == "command":
+                self._command(text.removesuffix("REQ_APP"))
+            elif kind in ("tool", "use_mcp_server"):
+                self._tool(tools.value_of(text))
+            elif kind == "diff_error" and self.last_call and self.last_call.action == "edit":
+                draft.result(self.last_call, "The text to replace was not found in the file", 1)
+            elif kind == "api_req_started":
+                self.last_call = None
+                if "user_cancelled" in text and inside(tools.value_of(text), "cancelReason") == "user_cancelled":
+                    draft.interrupt()
+
+    def _reply(self, text: str) -> None:
+        if text and text != self.last_reply:  # a result is shown, and then shown again for approval
+            self.last_reply = text
+            self.draft.reply(text)
+
+    def _command(self, command: str) -> None:
+        call = self.draft.call(None, "execute_command", command)
+        results = self.history.results.get(command)
+        result = results.popleft() if results else ""
+        header, _, output = result.partition("Output:")
+        if "The user denied this operation" in header[:300]:
+            self.draft.decline(call)
+        elif result:
+            exit_code = _first(_EXIT_CODE, header)
+            self.draft.result(call, output, int(exit_code) if exit_code else None)
+
+    def _tool(self, given: Any) -> None:
+        name = text_in(given, "tool") or f"{text_in(given, 'serverName')}__{text_in(given, 'toolName')}"
+        several = list_in(given, "batchFiles") or list_in(given, "batchDiffs") or [given]
+        for each in several if isinstance(given, dict) else ():
+            self.last_call = self.draft.call(None, name, file=text_in(each, "path") or None)
+            self.last_call.action = _ACTIONS.get(name, "other")
+
+
+def _usage(draft: Draft, messages: list[Any], usual_model: str | None) -> None:
+    kinds = ("api_req_started", "subagent_usage")
+    requests = [(each, tools.value_of(text_in(each, "text"))) for each in messages if text_in(each, "say") in kinds]
+    names = ("tokensIn", "tokensOut", "cacheReads", "cacheWrites")
+    counts = [[count_in(report, name) for name in names] for _, report in requests]
+    models = [text_in(message, "modelInfo", "modelId") or usual_model for message, _ in requests]
+    # Some providers count cached tokens in the input. Those that do not give themselves away by a smaller input.
+    apart = {model for model, (given, _, *cached) in zip(models, counts, strict=True) if (given or 0) < _sum(cached)}
+    for (message, report), model, (given, written, read, cached) in zip(requests, models, counts, strict=True):
+        is_subagent = _turn_to(draft, message) == "subagent_usage"
+        if given or written:
+            fresh = given if model in apart or not given else given - _sum([read, cached])
+            tokens, cost = (fresh, written, read, cached), inside(report, "cost")
+            draft.usage(draft.stamp or str(len(draft.entries)), model, tokens, cost_usd=cost, subagent=is_subagent)
+
+
+def _turn_to(draft: Draft, message: Any) -> str:
+    """Returns the message's kind."""
+    time = inside(message, "ts")
+    draft.time, draft.stamp = time or draft.time, str(time or "")
+    return text_in(message, "say") or text_in(message, "ask")
+
+
+def _sum(counts: list[int | None]) -> int:
+    return sum(filter(None, counts))
+
+
+def _first(pattern: re.Pattern[str], text: str) -> str | None:
+    return found[1] if (found := pattern.search(text)) else None
