@@ -1,103 +1,85 @@
-"""The content of the history report."""
+"""The history report: a page to explore, its figures as JSON, and a summary in Markdown."""
 
+import json
+import os
+import re
+import time
+from dataclasses import asdict, dataclass
+from datetime import datetime, timedelta
 from typing import Any
+from zlib import crc32
 
-from backlore.analysis.reports.errors import recurring_errors
-from backlore.analysis.reports.pages import stamp
+from backlore.analysis.reports.explorer import explorer_data
+from backlore.analysis.reports.pages import ALL_PROJECTS, report_folder, stamp, write_report
+from backlore.analytics.digest import digest_of
+from backlore.analytics.prices import priced_snapshot
+from backlore.files import read_text
 from backlore.home import Home
+from backlore.model.dates import local_day
 from backlore.model.selection import Selection
 from backlore.settings import Settings
-from backlore.warehouse.connection import Connection, Row, column, rows, snapshot
-from backlore.warehouse.selection import where
+from backlore.warehouse.connection import Connection, Row
+from backlore.warehouse.failures import recurring_errors
+from backlore.warehouse.history import activity_of, best_memories, last_active_day, tables_of, totals_of
+from backlore.warehouse.outcomes import outcomes_of
+from backlore.warehouse.usage import TOTAL, spending
 
+_NAME = "history"
 _TOP = 12
-_MOST_BARS = 70
-_TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
-_TOKEN_SUMS = ", ".join(f"coalesce(sum({name}), 0)::BIGINT AS {name}" for name in _TOKENS)
+_RECENT_DAYS = 30
 
-# Queries read `chosen`, the selected rows of `candidates`. These hold counts, dates, and project and model names.
-_TOTALS = """
-SELECT count(*) FILTER (kind = 'session') AS sessions, count(*) FILTER (kind = 'commit') AS commits,
-    count(*) FILTER (stored) AS memories, count(DISTINCT project_id) AS projects,
-    (SELECT count(*) FROM messages SEMI JOIN chosen ON id = session_id WHERE role = 'user') AS prompts,
-    strftime(min(created_at), '%Y-%m-%d') AS first_day, strftime(max(created_at), '%Y-%m-%d') AS last_day
-FROM chosen"""
-_FIGURES = {
-    "scores": """
-        WITH counted AS (
-            SELECT round(importance_score * 10)::INTEGER AS tenths, count(*) AS sessions
-            FROM chosen WHERE kind = 'session' GROUP BY ALL
-        )
-        SELECT tenths / 10 AS score, coalesce(sessions, 0) AS sessions
-        FROM range(101) every(tenths) LEFT JOIN counted USING (tenths) ORDER BY tenths""",
-    "clients": """
-        SELECT client AS name, count(*) AS sessions FROM chosen WHERE kind = 'session'
-        GROUP BY ALL ORDER BY sessions DESC, name""",
-    "projects": """
-        SELECT coalesce(project, '(none)') AS name, count(*) FILTER (kind = 'session') AS sessions,
-            count(*) FILTER (kind = 'commit') AS commits, count(*) FILTER (stored) AS memories,
-            round(avg(importance_score) FILTER (kind = 'session'), 1) AS mean_score
-        FROM chosen GROUP BY ALL ORDER BY sessions DESC, commits DESC, name""",
-    **{
-        f"tokens_by_{by}": f"""
-        SELECT coalesce({by}, '(none)') AS name, count(DISTINCT id) AS sessions, {_TOKEN_SUMS}
-        FROM usage JOIN chosen ON id = session_id GROUP BY ALL ORDER BY output_tokens DESC, name"""
-        for by in ("model", "project")
-    },
-}
-# These hold words from transcripts.
-_WORDS = {
-    "topics": """
-        SELECT name, count(*) AS sessions FROM (SELECT unnest(topics) AS name FROM chosen WHERE kind = 'session')
-        GROUP BY ALL ORDER BY sessions DESC, name""",
-    "entities": """
-        SELECT text AS name, e.kind, count(DISTINCT id) AS sessions FROM entities e JOIN chosen c ON id = session_id
-        WHERE c.kind = 'session' AND e.kind NOT IN ('file', 'error')
-        GROUP BY ALL ORDER BY sessions DESC, name, e.kind""",
-    "hot_files": """
-        SELECT name, project, count(*) FILTER (kind = 'session') AS sessions,
-            count(*) FILTER (kind = 'commit') AS commits
-        FROM (SELECT unnest(files) AS name, project, kind FROM chosen WHERE kind IN ('session', 'commit'))
-        GROUP BY ALL ORDER BY sessions + commits DESC, name, project""",
-    "best_memories": """
-        SELECT id, kind, title, summary, project, importance_score, strftime(created_at, '%Y-%m-%d') AS date
-        FROM chosen WHERE stored AND kind IN ('session', 'commit')
-        -- Commits have a scorer of their own, so the best of each kind take turns.
-        ORDER BY row_number() OVER (PARTITION BY kind ORDER BY importance_score DESC, created_at DESC, id),
-            kind DESC""",
-}
+
+@dataclass(frozen=True)
+class Written:
+    page: str
+    totals: Row
+
+
+def write_history(home: Home, selection: Selection, out: str | None = None, *, text: bool = True) -> Written:
+    with priced_snapshot(home) as db:
+        errors = recurring_errors(db, selection) if text else []
+        period, activity = activity_of(db, selection)
+        [spent] = spending(db, selection, TOTAL)
+        document: dict[str, Any] = {
+            "totals": totals_of(db, selection) | {"cost_usd": spent.cost_usd, "unpriced_models": spent.unpriced_models},
+            "changes": digest_of(db, selection, *_recent(db, selection), text=text).as_json(),
+            "threshold": Settings(home).threshold,
+            "period": period,
+            "activity": activity,
+            **tables_of(db, selection, _TOP if text else 0),
+            **{
+                f"tokens_by_{by}": [asdict(row) | {"name": row.name or "(none)"} for row in spending(db, selection, by)]
+                for by in ("model", "project")
+            },
+            "outcomes": [asdict(row) for rows in outcomes_of(db, selection).values() for row in rows],
+            "best_memories": [asdict(each) for each in best_memories(db, selection, _TOP)] if text else [],
+            "recurring_errors": [each.as_json() for each in errors[:_TOP]],
+            "run": stamp(home, selection, text),
+        }
+        page = explorer_data(db, selection, errors, text)
+    page |= {"recent_days": _RECENT_DAYS, "since": selection.since and local_day(selection.since)}
+    stem = _stem(home, document["run"]["covers"], out)
+    return Written(write_report(home, _NAME, document, out, stem=stem, page=page), document["totals"])
+
+
+def _recent(db: Connection, selection: Selection) -> tuple[float, float]:
+    """The period to compare with the one before it: the selected one, else the last days with any activity."""
+    end = datetime.fromisoformat(last_active_day(db, selection) or local_day(time.time())) + timedelta(1)
+    if selection.since is not None:
+        return selection.since, time.time() if selection.before is None else selection.before
+    end = end if selection.before is None else datetime.fromtimestamp(max(selection.before, 0))
+    return (end - timedelta(_RECENT_DAYS)).timestamp(), end.timestamp()
+
+
+def _stem(home: Home, covers: str, out: str | None) -> str:
+    """A filtered report is named after its filters, unless `out` is a folder that holds no full report."""
+    earlier = read_text(os.path.join(report_folder(home, out), f"{_NAME}.json")) or ""
+    if covers == ALL_PROJECTS or (out and f'"covers": {json.dumps(ALL_PROJECTS)}' not in earlier):
+        return _NAME
+    words = re.sub(r"\W+", "-", covers).strip("-")
+    return f"{_NAME}-{words}" if len(words) <= 60 else f"{_NAME}-{words[:50]}-{crc32(covers.encode()):08x}"
 
 
 def history(home: Home, selection: Selection, *, text: bool = True) -> dict[str, Any]:
-    with snapshot(home) as db:
-        db.execute(f"CREATE TEMP TABLE chosen AS FROM candidates WHERE NOT is_copy AND {where(db, selection)}")
-        return {
-            "totals": rows(db, _TOTALS)[0],
-            "threshold": Settings(home).threshold,
-            **_activity(db),
-            **{name: rows(db, query) for name, query in _FIGURES.items()},
-            **{name: rows(db, f"{query} LIMIT {_TOP}") if text else [] for name, query in _WORDS.items()},
-            "recurring_errors": recurring_errors(db, _TOP) if text else [],
-            "run": stamp(home, selection, text),
-        }
-
-
-def _activity(db: Connection) -> dict[str, str | list[Row]]:
-    """Sessions and commits by the shortest period that fits on a chart. Older commits would squeeze the sessions."""
-    [start] = column(db, "SELECT coalesce(min(created_at) FILTER (kind = 'session'), min(created_at)) FROM chosen")
-    [days] = column(db, "SELECT coalesce(date_diff('day', ?::TIMESTAMP, max(created_at)), 0) FROM chosen", [start])
-    period = next(
-        (name for name, size in (("day", 1), ("week", 7), ("month", 30)) if days <= size * _MOST_BARS), "year"
-    )
-    activity = rows(
-        db,
-        f"""WITH periods AS (
-            SELECT unnest(generate_series(date_trunc('{period}', ?::TIMESTAMP), max(created_at), INTERVAL 1 {period}))
-            AS start FROM chosen
-        )
-        SELECT strftime(start, '%Y-%m-%d') AS start, count(*) FILTER (kind = 'session' AND stored) AS kept,
-            count(*) FILTER (kind = 'session') AS sessions, count(*) FILTER (kind = 'commit') AS commits
-        FROM periods LEFT JOIN chosen ON date_trunc('{period}', created_at) = start GROUP BY ALL ORDER BY 1""",
-        [start],
-    )
-    return {"period": period, "activity": activity}
+    """For the Python API, until it calls `write_history`."""
+    return dict(json.loads(read_text(write_history(home, selection, text=text).page[:-4] + "json") or ""))

@@ -13,22 +13,25 @@ import jinja2
 from markupsafe import Markup
 
 from backlore.analysis.pipeline.version import Analyser
+from backlore.analytics.figures import LIST_PRICES, compact, counted, dollars, rate
 from backlore.files import write_atomically
 from backlore.home import Home
+from backlore.model.dates import local_day
 from backlore.model.selection import Selection
-from backlore.model.text import plain_markdown
+from backlore.model.text import plain_markdown, shortened
 from backlore.settings import Settings
 
 FOLDER = "reports"
+ALL_PROJECTS = "all projects"
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
 def stamp(home: Home, selection: Selection, text: bool) -> dict[str, Any]:
     """What every report says of the run that made it."""
-    since = selection.since and datetime.fromtimestamp(max(selection.since, 0), UTC).date()
-    filters = {"project": selection.project, "space": selection.space, "since": since}
+    dates = {name: local_day(at) for name in ("since", "before") if (at := getattr(selection, name)) is not None}
+    filters = {"project": selection.project, "space": selection.space, "user": selection.user, **dates}
     return {
-        "covers": ", ".join(f"{name} {value}" for name, value in filters.items() if value) or "all projects",
+        "covers": ", ".join(f"{name} {value}" for name, value in filters.items() if value) or ALL_PROJECTS,
         "made_at": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         "backlore": version("backlore"),
         "scorer_version": Analyser.of(home, Settings(home)).version,
@@ -36,28 +39,45 @@ def stamp(home: Home, selection: Selection, text: bool) -> dict[str, Any]:
     }
 
 
-def write_report(home: Home, name: str, document: dict[str, Any], out: str | None = None) -> str:
-    """Write `name`.html, .json and .md, and return the path of the page."""
-    folder = Path(os.path.abspath(os.path.expanduser(out)) if out else home.subfolder(FOLDER))
-    style, script = _asset("page.css"), _asset("page.js") + _asset(f"{name}.js")
+def report_folder(home: Home, out: str | None) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(out)) if out else home.subfolder(FOLDER))
+
+
+def markdown_of(name: str, document: dict[str, Any]) -> str:
+    return _environment(finalize=lambda value: plain_markdown(str(value))).get_template(f"{name}.md").render(document)
+
+
+def write_report(
+    home: Home,
+    name: str,
+    document: dict[str, Any],
+    out: str | None = None,
+    *,
+    stem: str | None = None,
+    page: dict[str, Any] | None = None,
+) -> str:
+    """Write `stem`.html, .json and .md from the templates called `name`, and return the path of the page.
+
+    `page` is data for the page's script alone.
+    """
+    folder, stem = report_folder(home, out), stem or name
+    style, script = _assets(name, "css"), _assets(name, "js")
     policy = (
         f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
         "img-src data:; base-uri 'none'; form-action 'none'"
     )
-    assets = {"style": Markup(style), "script": Markup(script), "policy": policy}
+    assets = {"style": Markup(style), "script": Markup(script), "policy": policy, "page": page}
     contents = {
         "html": _environment(autoescape=True).get_template(f"{name}.html").render(document, **assets),
-        "md": _environment(finalize=lambda value: plain_markdown(str(value)))
-        .get_template(f"{name}.md")
-        .render(document),
+        "md": markdown_of(name, document),
         "json": json.dumps(document, allow_nan=False) + "\n",
     }
     folder.mkdir(parents=True, exist_ok=True)
     for suffix, content in contents.items():
         # Transcript text is for its owner alone. Without it a report is an ordinary file, for a CI job to publish.
         mode = 0o600 if document["run"]["text"] else 0o666
-        write_atomically(str(folder / f"{name}.{suffix}"), content.encode(errors="replace"), mode)
-    return str(folder / f"{name}.html")
+        write_atomically(str(folder / f"{stem}.{suffix}"), content.encode(errors="replace"), mode)
+    return str(folder / f"{stem}.html")
 
 
 def _environment(**options: Any) -> jinja2.Environment:
@@ -70,7 +90,9 @@ def _environment(**options: Any) -> jinja2.Environment:
         **options,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters.update(fixed=_fixed, compact=_compact, ranged=_ranged, whole="{:,}".format)
+    environment.filters.update(fixed=_fixed, ranged=_ranged, whole="{:,}".format, local_day=local_day)
+    environment.filters.update(compact=compact, counted=counted, dollars=dollars, rate=rate, shortened=shortened)
+    environment.globals["LIST_PRICES"] = LIST_PRICES
     return environment
 
 
@@ -82,15 +104,10 @@ def _ranged(estimate: dict[str, float] | None) -> str:
     return "{value:.2f} ({low:.2f}–{high:.2f})".format(**estimate) if estimate else "–"
 
 
-def _compact(number: float) -> str:
-    size, letter = next(
-        ((size, name) for size, name in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if number >= size), (1, "")
-    )
-    return f"{number / size:.1f}{letter}" if letter else f"{number:.0f}"
-
-
-def _asset(name: str) -> str:
-    return (_TEMPLATES / name).read_text(encoding="utf-8")
+def _assets(name: str, suffix: str) -> str:
+    """The file that all pages share, and then this page's own, in order of name."""
+    paths = [_TEMPLATES / f"page.{suffix}", *sorted(_TEMPLATES.glob(f"{name}*.{suffix}"))]
+    return "".join(path.read_text(encoding="utf-8") for path in paths)
 
 
 def _digest(content: str) -> str:

@@ -80,7 +80,9 @@ def failures_in(calls: Sequence[Call]) -> Iterator[Failure]:
             suspects = _suspects(call)
             later = calls[at + 1 : at + 1 + _LOOKED_AHEAD]
             fixed = next(filter(None, (_fixed(call, step, later) for step in suspects)), None)
-            command = str(suspects[0]) if len(suspects) == 1 else call.text
+            # A filter in a pipe is no step, but may be what failed, as in "cat: illegal option".
+            blames_filter = f"| {call.signature.partition(':')[0]} " in call.text
+            command = str(suspects[0]) if len(suspects) == 1 and not blames_filter else call.text
             yield fixed or Failure(call.turn, call.key, call.signature, call.error, command)
 
 
@@ -148,6 +150,9 @@ def _change(old: Step, new: Step, error: str) -> str | None:
         if at_start:
             return f"put `{_general(added)}` in front"
         return f"add `{_general(added)}`" if added[0].startswith("-") and (is_misuse or _names(error, added)) else None
+    if is_misuse and len(dropped) == len(added) == 1 and "," in dropped[0]:  # a list, as in `--json title,reviews`
+        gone = [each for each in dropped[0].split(",") if each not in added[0].split(",") and _names(error, [each])]
+        return f"drop `{gone[0]}`" if gone else None
     if not (is_misuse and is_named) or old.only_looks or max(len(dropped), len(added)) > 2:
         return None
     is_respelt = SequenceMatcher(None, dropped[0], added[0]).ratio() >= 0.6 and len(dropped) == len(added)

@@ -2,20 +2,20 @@
 
 import json
 import re
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from fnmatch import fnmatchcase
 
 from backlore.home import Home
 from backlore.settings import Settings
-from backlore.warehouse.connection import Connection, reading, snapshot
+from backlore.warehouse.connection import Connection, is_writable, reading, snapshot
 from backlore.warehouse.prices import Price, models_to_price, save_prices
 
-LIST_PRICES = "Costs are at list prices, or as the client recorded them. A subscription is billed differently."
 _NEEDS_PRICES = r"(?i)usage|outcomes|prices"  # every view with a cost has one of these in its name
 
 
-def priced_snapshot(home: Home) -> AbstractContextManager[Connection]:
+@contextmanager
+def priced_snapshot(home: Home) -> Iterator[Connection]:
     """Like `snapshot`, with every model looked up."""
     from importlib.metadata import version
 
@@ -24,7 +24,11 @@ def priced_snapshot(home: Home) -> AbstractContextManager[Connection]:
     with reading(home) as db:
         if models := models_to_price(db, edition):
             save_prices(db, edition, {model: _prices_of(model, own_prices) for model in models})
-    return snapshot(home)
+        if not is_writable(home):  # then this is a private copy already, and the only one with the prices
+            yield db
+            return
+    with snapshot(home) as db:
+        yield db
 
 
 def snapshot_for(home: Home, query: str) -> AbstractContextManager[Connection]:

@@ -20,6 +20,7 @@ _NO_CAUSE = (
     r"|\b(?:exited|failed|finished|completed) with (?:exit |error )?(?:code|status)\b|\bcommand .*exited \("
     r"|^\W*(?:exit (?:code|status)|test result|tests?:|test suites:|results?:|failed: +\S+#)|\*\*\* \[.*\] error #"
     r"|\belifecycle\b|^error: (?:could not compile|aborting due to|test failed, to rerun|expect\(received\))"
+    r"|^\W*assertionerror\b[^:]*: expected values to be"
     r"|^[>+\s-]*(?:# +)?# *[|│]|\(pass\)|^[✓✔]|^===|^traceback \(most|^\{.chunk_id"
     r"|sibling tool call|^cancelled: parallel|requires? approval|permission (?:for this action|to use)|^blocked: "
     r"|doesn't want to proceed|interrupted by user|(?:aborted|rejected|cancelled) by (?:the )?user"

@@ -75,12 +75,13 @@ def recurring_errors(db: Connection, selection: Selection, limit: int | None = N
     query = f"""WITH {_failures(db, selection)}, recurring AS (
         SELECT project_id, signature, count(DISTINCT session_id) AS sessions, count(*) AS times,
             min(created_at) AS first_at, arg_max(failed, (created_at, session_id, turn)) AS latest,
-            arg_max(command, (alike, -length(command), command)) AS usual
+            arg_max(failed, (alike, -length(command), created_at, session_id, turn)) AS usual
         FROM (SELECT *, count(*) OVER (PARTITION BY project_id, signature, command) AS alike FROM failed) failed
         GROUP BY project_id, signature HAVING sessions > 1
     )
-    SELECT latest.error AS error, coalesce(example.command, usual) AS command, latest.project AS project, r.sessions,
-        times, {local("first_at")} AS first_seen, {local("latest.created_at")} AS last_seen,
+    SELECT coalesce(example.error, usual.error) AS error, coalesce(example.command, usual.command) AS command,
+        latest.project AS project, r.sessions, times,
+        {local("first_at")} AS first_seen, {local("latest.created_at")} AS last_seen,
         latest.session_id AS last_session, example.fix AS fix, f.change, coalesce(f.sessions, 0) AS fix_sessions,
         example.session_id AS fix_session, r.signature, r.project_id
     FROM recurring r LEFT JOIN fixes f ON f.signature = r.signature AND f.project_id IS NOT DISTINCT FROM r.project_id

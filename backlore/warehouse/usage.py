@@ -9,6 +9,7 @@ from backlore.warehouse.connection import Connection, rows
 from backlore.warehouse.reporting import during, local, reported
 
 PERIODS = ("day", "week", "month")
+TOTAL = "total"
 TOKEN_COLUMNS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 TOKEN_SUMS = ", ".join(f"coalesce(sum({name}), 0)::BIGINT AS {name}" for name in TOKEN_COLUMNS)
 
@@ -44,12 +45,13 @@ def selected_usage(db: Connection, selection: Selection) -> str:
 
 
 def spending(db: Connection, selection: Selection, by: str) -> list[Spending]:
-    """`by` is one of PERIODS, in order of time, or model, project, client, user or session, the dearest first."""
-    name = local("created_at", by) if by in PERIODS else {"session": "session_id"}.get(by, f'"{by}"')
+    """By one of PERIODS, in order of time; by model, project, client, user or session, the dearest first; or TOTAL."""
+    name = local("created_at", by) if by in PERIODS else {"session": "session_id", TOTAL: "'total'"}.get(by, f'"{by}"')
     query = f"""SELECT {name} AS name, count(DISTINCT session_id) AS sessions, count(*) AS requests, {TOKEN_SUMS},
         round(sum(cost_usd), 6) AS cost_usd, round(sum(cost_usd) FILTER (subagent), 6) AS subagent_cost_usd,
         count(*) FILTER (cost_usd IS NULL) AS unpriced_requests,
-        list_sort(list_distinct(list(if(cost_usd IS NULL, coalesce(model, '(not named)'), NULL)))) AS unpriced_models
-    FROM {selected_usage(db, selection)} GROUP BY 1
+        list_sort(coalesce(list(DISTINCT coalesce(model, '(not named)')) FILTER (cost_usd IS NULL), []))
+            AS unpriced_models
+    FROM {selected_usage(db, selection)} GROUP BY {"()" if by == TOTAL else 1}
     ORDER BY {"" if by in PERIODS else "cost_usd DESC, output_tokens DESC,"} name"""
     return [Spending(by, **row) for row in rows(db, query)]

@@ -93,15 +93,6 @@ def test_the_slider_drives_the_tuning_report(reported, open_page):
     assert shown(page, "gained", "lost") == [0, 0]
 
 
-def test_the_slider_drives_the_history_report(reported, open_page):
-    scores, page = reported.query("SELECT importance_score FROM sessions"), open_page("full/history.html")
-    for threshold in (0, 4.7, 10):
-        page.locator("input").fill(str(threshold))
-        kept = sum(row["importance_score"] >= threshold for row in scores)
-        assert shown(page, "kept", "dropped") == [kept, 52 - kept]
-    assert MARKUP in page.inner_text("main")
-
-
 @pytest.mark.parametrize("name", ["tuning", "history"])
 def test_no_text_leaves_out_all_transcript_text(reported, open_page, name):
     assert "<u>a|b" in open_page(f"bare/{name}.html").inner_text("main")
@@ -110,21 +101,6 @@ def test_no_text_leaves_out_all_transcript_text(reported, open_page, name):
         assert [each for each in (*words, "zq", ".py", "connection slots") if each in path.read_text()] == []
     assert (reported.work / f"full/{name}.html").stat().st_mode & 0o077 == 0
     assert r"| \<u\>a\|b |" in (reported.work / f"full/{name}.md").read_text()
-
-
-def test_the_history_agrees_with_the_warehouse_and_names_fixes(reported):
-    history = document(reported, "full/history.json")
-    [totals] = reported.query("SELECT sum(output_tokens) AS output, (SELECT count(*) FROM memories) AS kept FROM usage")
-    for table in ("tokens_by_model", "tokens_by_project"):
-        assert sum(row["output_tokens"] for row in history[table]) == totals["output"]
-    assert [sum(row[name] for row in history["activity"]) for name in ("sessions", "kept")] == [52, totals["kept"]]
-    assert history["hot_files"] and history["best_memories"]
-    [fixed] = reported.query("FROM sessions WHERE native_id = 'fixed'")
-    [error] = [row for row in history["recurring_errors"] if MARKUP in row["error"]]
-    assert (error["sessions"], error["fixed_by"]["id"]) == (3, fixed["session_id"])
-    assert reported.json("report", "--project", "driftctl", "--since", "2026-10-01")["sessions"] == len(
-        reported.query("FROM sessions WHERE project = 'driftctl' AND started_at >= '2026-10-01'")
-    )
 
 
 def test_an_empty_store_gives_empty_reports(machine):

@@ -2,40 +2,22 @@
 
 import click
 
-from backlore.cli.options import (
-    json_option,
-    no_text_option,
-    out_option,
-    pass_home,
-    project_option,
-    since_option,
-    space_option,
-)
+from backlore.cli.options import json_option, no_text_option, out_option, pass_home
 from backlore.cli.output import print_record
+from backlore.cli.reporting import pass_filters
 from backlore.home import Home
+from backlore.model.selection import Selection
 
 
 @click.command()
 @out_option
-@project_option
-@space_option("Only this space.")
-@since_option("Only what happened from this time on.")
 @no_text_option
 @json_option
 @pass_home
-def report(
-    home: Home,
-    out: str | None,
-    project: str | None,
-    space: str | None,
-    since: float | None,
-    no_text: bool,
-    as_json: bool,
-) -> None:
-    """Write a report on the history: activity, scores, tokens, topics, recurring errors and the best memories."""
-    from backlore.analysis.reports.history import history
-    from backlore.analysis.reports.pages import write_report
-    from backlore.model.selection import Selection
+@pass_filters
+def report(home: Home, selection: Selection, out: str | None, no_text: bool, as_json: bool) -> None:
+    """Write one offline page on which to explore costs, outcomes, recurring errors, memories and lessons."""
+    from backlore.analysis.reports.history import write_history
 
-    document = history(home, Selection(space, project, since=since), text=not no_text)
-    print_record({**document["totals"], "report": write_report(home, "history", document, out)}, as_json)
+    written = write_history(home, selection, out, text=not no_text)
+    print_record({**written.totals, "report": written.page}, as_json)

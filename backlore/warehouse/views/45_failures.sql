@@ -12,7 +12,10 @@ WITH recurring AS (
     GROUP BY project_id, space, signature, change HAVING count(DISTINCT session_id) > 1
 ), worded AS (
     SELECT signature, unnest(sightings, recursive := true),
-        format('`{}` fails with "{}". To fix it, {}: `{}`', first.command, first.error, change, first.fix) AS text
+        -- A long command's arguments belong to one occasion, so it is an example only where the change needs one.
+        format('`{}` fails with "{}". To fix it, {}', regexp_replace(first.command, '^(\S+ \S+ )\S.{50,}', '\1…'),
+            first.error, change)
+        || if(length(first.fix) > 60 AND NOT contains(change, '…'), '.', format(': `{}`', first.fix)) AS text
     FROM recurring
 )
 SELECT id, 'trap' AS kind, text, 'tool' AS role, min(turn) AS turn, arg_min([turn, fix_turn], turn) AS turns,

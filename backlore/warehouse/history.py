@@ -1,0 +1,122 @@
+"""The history report's queries."""
+
+from dataclasses import dataclass
+
+from backlore.model.selection import Selection
+from backlore.warehouse.connection import Connection, Row, column, rows
+from backlore.warehouse.lessons import withdrawn_texts
+from backlore.warehouse.reporting import during, local, reported, unquoted
+
+_MOST_BARS = 70
+
+# These hold counts, dates, and the names of projects and clients. `chosen` is the selected rows of `candidates`.
+_TOTALS = f"""
+SELECT count(*) FILTER (kind = 'session') AS sessions, count(*) FILTER (kind = 'commit') AS commits,
+    count(*) FILTER (stored) AS memories, count(DISTINCT project_id) AS projects,
+    (SELECT count(*) FROM messages SEMI JOIN chosen ON id = session_id WHERE role = 'user') AS prompts,
+    {local("min(created_at)")} AS first_day, {local("max(created_at)")} AS last_day
+FROM chosen"""
+_COUNTS = {
+    "scores": """
+        SELECT tenths / 10 AS score, count(id) AS sessions FROM range(101) every(tenths)
+        LEFT JOIN chosen ON kind = 'session' AND round(importance_score * 10)::INTEGER = tenths
+        GROUP BY tenths ORDER BY tenths""",
+    "clients": """
+        SELECT client AS name, count(*) AS sessions FROM chosen WHERE kind = 'session'
+        GROUP BY ALL ORDER BY sessions DESC, name""",
+    "projects": """
+        SELECT coalesce(project, '(none)') AS name, count(*) FILTER (kind = 'session') AS sessions,
+            count(*) FILTER (kind = 'commit') AS commits, count(*) FILTER (stored) AS memories,
+            round(avg(importance_score) FILTER (kind = 'session'), 1) AS mean_score
+        FROM chosen GROUP BY ALL ORDER BY sessions DESC, commits DESC, name""",
+}
+# These hold words from transcripts.
+_WORDS = {
+    "topics": """
+        SELECT name, count(*) AS sessions FROM (SELECT unnest(topics) AS name FROM chosen WHERE kind = 'session')
+        GROUP BY ALL ORDER BY sessions DESC, name""",
+    "entities": """
+        SELECT text AS name, e.kind, count(DISTINCT id) AS sessions FROM entities e JOIN chosen c ON id = session_id
+        WHERE c.kind = 'session' AND e.kind NOT IN ('file', 'error')
+        GROUP BY ALL ORDER BY sessions DESC, name, e.kind""",
+    "hot_files": """
+        SELECT name, project, count(*) FILTER (kind = 'session') AS sessions,
+            count(*) FILTER (kind = 'commit') AS commits
+        FROM (SELECT unnest(files) AS name, project, kind FROM chosen WHERE kind IN ('session', 'commit'))
+        GROUP BY ALL ORDER BY sessions + commits DESC, name, project""",
+}
+
+
+@dataclass(frozen=True)
+class Highlight:
+    """A memory or a lesson, as a summary names it."""
+
+    id: str
+    kind: str
+    title: str  # a lesson's whole text
+    summary: str
+    project: str | None
+    importance_score: float
+    date: str
+    author: str | None  # of a commit that someone else wrote
+
+
+def totals_of(db: Connection, selection: Selection) -> Row:
+    return rows(db, f"WITH chosen AS {reported(db, selection)} {_TOTALS}")[0]
+
+
+def tables_of(db: Connection, selection: Selection, words: int) -> dict[str, list[Row]]:
+    """The tables of history.json, by their keys. Those that quote transcripts have at most `words` rows."""
+    db.execute(f"CREATE OR REPLACE TEMP TABLE chosen AS {reported(db, selection)}")
+    queries = _COUNTS | {name: f"{query} LIMIT {words}" for name, query in _WORDS.items()}
+    return {name: rows(db, query) for name, query in queries.items()}
+
+
+def activity_of(db: Connection, selection: Selection) -> tuple[str, list[Row]]:
+    """Sessions and commits by the shortest period that fits on a chart. Older commits would squeeze the sessions."""
+    dated = f"""WITH dated AS (SELECT *, {local("created_at")}::DATE AS day FROM {reported(db, selection)}), span AS (
+        SELECT coalesce(min(day) FILTER (kind = 'session'), min(day)) AS first, max(day) AS last FROM dated
+    )"""
+    [days] = column(db, f"{dated} SELECT coalesce(last - first, 0) FROM span")
+    sizes = (("day", 1), ("week", 7), ("month", 30))
+    period = next((name for name, size in sizes if days <= size * _MOST_BARS), "year")
+    query = f"""{dated}, periods AS (
+        SELECT unnest(generate_series(date_trunc('{period}', first), last, INTERVAL 1 {period})) AS start FROM span
+    )
+    SELECT strftime(start, '%Y-%m-%d') AS start, count(*) FILTER (kind = 'session' AND stored) AS kept,
+        count(*) FILTER (kind = 'session') AS sessions, count(*) FILTER (kind = 'commit') AS commits
+    FROM periods LEFT JOIN dated ON date_trunc('{period}', day) = start GROUP BY ALL ORDER BY 1"""
+    return period, rows(db, query)
+
+
+def last_active_day(db: Connection, selection: Selection) -> str | None:
+    """Of a session, if there is one."""
+    latest = "coalesce(max(active_at) FILTER (kind = 'session'), max(active_at))"
+    day: str | None = column(db, f"SELECT {local(latest)} FROM {reported(db, selection)}")[0]
+    return day
+
+
+def best_memories(db: Connection, selection: Selection, limit: int) -> list[Highlight]:
+    """Commits have a scorer of their own, so the best of each kind take turns."""
+    query = f"""SELECT id, kind, title, summary, project, importance_score, {local("created_at")} AS date, author
+    FROM {reported(db, selection)} WHERE stored AND kind IN ('session', 'commit')
+    ORDER BY row_number() OVER (PARTITION BY kind ORDER BY importance_score DESC, created_at DESC, id), kind DESC
+    LIMIT {limit}"""
+    found, withdrawn = rows(db, query), withdrawn_texts(db)
+    return [
+        Highlight(**row | {name: unquoted(row[name], withdrawn.get(row["id"], [])) for name in ("title", "summary")})
+        for row in found
+    ]
+
+
+def new_lessons(db: Connection, selection: Selection, limit: int) -> list[Highlight]:
+    """The lessons in force that were first learnt within the selection."""
+    query = f"""SELECT id, kind, text AS title, '' AS summary, project, importance_score,
+        {local("first_at")} AS date, NULL AS author
+    FROM known_lessons JOIN (
+        SELECT lesson_id AS id, min(created_at) AS first_at FROM lesson_sightings GROUP BY lesson_id
+    ) USING (id)
+    WHERE in_force AND {during(selection, "first_at")}
+        AND session_id IN (SELECT id FROM {reported(db, selection.narrowed(since=None, before=None))})
+    ORDER BY importance_score DESC, id LIMIT {limit}"""
+    return [Highlight(**row) for row in rows(db, query)]
