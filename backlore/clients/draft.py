@@ -117,7 +117,7 @@ class Draft:
         """The exit code is 0 only where the call is known to have passed, and 1 for any other tool's failure."""
         call.exit_code = exit_code and max(-_MAX_EXIT_CODE, min(exit_code, _MAX_EXIT_CODE))
         if exit_code:
-            call.error = failure_line(prose.without_injection(output), is_command=call.action == "command")
+            call.error = failure_line(prose.without_injection(output), call.text if call.action == "command" else None)
         if tools.speaks_of_repository(call.text):
             call.commits = tools.commits_in(output)
             self.remotes.update(tools.remotes_in(call.text, output, self.cwd))
