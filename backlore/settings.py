@@ -9,7 +9,7 @@ from backlore.errors import BackloreError
 from backlore.files import read_text, write_atomically
 from backlore.home import Home
 from backlore.model.scope import DEFAULT_SPACE as DEFAULT_SPACE
-from backlore.projects.patterns import matches
+from backlore.projects.patterns import check_patterns, matches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -55,6 +55,8 @@ class Settings:
                 known = ", ".join(Settings.__annotations__)
                 raise BackloreError(f"{home.config}: unknown setting '{name}'. The settings are: {known}")
             setattr(self, name, checked(name, value, getattr(Settings, name), home.config))
+        for patterns in (self.exclude, *self.spaces.values(), *self.aliases.values()):
+            check_patterns(patterns, home.config)
         self.commit_threshold = vars(self).get("commit_threshold", self.threshold)
         for name, variables in _ENVIRONMENT.items():
             if variable := next((each for each in variables if os.environ.get(each)), None):

@@ -1,11 +1,13 @@
 import pytest
 
+from backlore.clients.registry import CLIENTS
 from tests.support import Machine
 
-_CLIENT_VARIABLES = (
-    "BACKLORE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "PI_CODING_AGENT_DIR",
-    "PI_CODING_AGENT_SESSION_DIR",
-)  # fmt: skip
+_CLIENT_VARIABLES = {
+    "BACKLORE_HOME",
+    "XDG_CONFIG_HOME",
+    *(name for each in CLIENTS.values() for name in each.variables),
+}
 
 
 @pytest.fixture

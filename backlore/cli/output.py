@@ -94,11 +94,14 @@ def as_fields(record: Mapping[str, Any]) -> str:
 
 
 def print_table(rows: Sequence[Printable], columns: Sequence[str]) -> None:
-    cells = [
-        [local_day(str(row[name])) if name == "created_at" and row[name] else row[name] for name in columns]
-        for row in map(_fields_of, rows)
-    ]
+    cells = [[_shown(row, name) for name in columns] for row in map(_fields_of, rows)]
     _print_grid([_HEADINGS.get(name, name) for name in columns], cells)
+
+
+def _shown(row: Mapping[str, Any], column: str) -> Any:
+    if column == "created_at" and row[column]:
+        return local_day(str(row[column]))
+    return f"{row[column]} (by {row['author']})" if column == "title" and row.get("author") else row[column]
 
 
 def _print_grid(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:

@@ -11,22 +11,25 @@ from typing import Literal
 
 import duckdb
 
-from backlore.clients.setup import manage
+from backlore.clients import integrations
 from backlore.errors import BackloreError
 from backlore.files import read_text
+from backlore.git import hook
 from backlore.home import Home
 from backlore.logs import HOOK_ERRORS
 from backlore.policy.catalog import Catalog
-from backlore.policy.project_file import ProjectSettings
+from backlore.policy.gate import Gate
 from backlore.policy.redaction import Redactor
-from backlore.projects.repository import find_repository, project_name
+from backlore.projects.repository import project_name
 from backlore.projects.resolve import HASHED
 from backlore.search.index import indexed_ids, is_sound
 from backlore.search.publish import republish
 from backlore.settings import Settings
 from backlore.upkeep.compact import compact
 from backlore.upkeep.expiry import WARNING_DAYS, waiting_transcripts
-from backlore.warehouse.connection import Row, column, get_state, reading, rows
+from backlore.warehouse import health
+from backlore.warehouse.connection import Row, get_state, reading, rows
+from backlore.warehouse.projects import catalog_of
 from backlore.writer.erase import UNCOMPACTED
 
 _NAMED = 3  # examples in one finding
@@ -79,20 +82,18 @@ def _permissions(home: Home) -> Iterator[Finding]:
 
 
 def _project(home: Home) -> Iterator[Finding]:
-    folder, settings, catalog = os.getcwd(), Settings(home), Catalog.published(home)
-    project_id, own, repository = catalog.project_at(folder, settings), ProjectSettings(folder), find_repository(folder)
-    if own.fault:
-        yield Finding("error", own.fault, "mend that file; until then nothing of this project is stored")
-    elif not own.enabled or settings.excludes(folder, project_id):
-        yield Finding("ok", "this folder is excluded or switched off, so nothing from it is stored")
-    elif not project_id:
-        yield Finding("ok", "this folder is in no project")
-    elif repository and project_id == repository.main_root:
-        yield Finding("ok", f"this folder is in {project_id}, which has no remote and so is known by its path")
-    else:
-        yield Finding("ok", f"this folder is in {project_id}")
     with reading(home) as db:
-        known = column(db, "SELECT DISTINCT project_id FROM folders SEMI JOIN documents USING (folder) ORDER BY 1")
+        here, known = Gate(Settings(home), catalog_of(db)).at(os.getcwd()), health.projects_in_use(db)
+    if here.fault:
+        yield Finding("error", here.fault, "mend that file; until then nothing of this project is stored")
+    elif not here.allowed:
+        yield Finding("ok", str(here.reason))
+    elif not here.project_id:
+        yield Finding("ok", "this folder is in no project")
+    elif os.path.isabs(here.project_id):
+        yield Finding("ok", f"this folder is in {here.project_id}, which has no remote and so is known by its path")
+    else:
+        yield Finding("ok", f"this folder is in {here.project_id}")
     namesakes = defaultdict(list)
     for each in known:
         namesakes[project_name(each).lower()].append(each)
@@ -106,7 +107,7 @@ def _project(home: Home) -> Iterator[Finding]:
 
 
 def _hooks(home: Home) -> Iterator[Finding]:
-    reports = [report for report in manage.status(home) if report.state != "not found"]
+    reports = [report for report in integrations.status(home) if report.state != "not found"]
     if not reports:
         yield Finding("ok", "no client is installed here")
     for report in reports:
@@ -115,6 +116,7 @@ def _hooks(home: Home) -> Iterator[Finding]:
         else:
             fix = " ".join(report.todo) or "backlore integrations ai-cli setup"
             yield Finding("error" if report.state == "error" else "warning", f"{report.client}: {report.state}", fix)
+    yield from (Finding("warning", message, cure) for message, cure in hook.faults(home))
     log = home.path("logs", f"{HOOK_ERRORS}.log")
     if (lines := (read_text(log) or "").splitlines()) and time.time() - os.path.getmtime(log) < _HOOK_ERROR_SECONDS:
         yield Finding("warning", f"a hook failed lately: {lines[-1][:200]}", f"read {log}, and delete it when mended")
@@ -130,7 +132,7 @@ def _formats(home: Home) -> Iterator[Finding]:
         unread = rows(
             db,
             """SELECT reason, status, list(path ORDER BY modified_ns DESC) AS paths FROM source_files
-            WHERE status = 'failed' OR reason = 'no messages' OR reason = 'not a transcript' AND path LIKE '%.jsonl'
+            WHERE status = 'failed' OR reason = 'not a transcript' AND path LIKE '%.jsonl'
             GROUP BY ALL ORDER BY ALL""",
         )
     upgrade = "upgrade Backlore, then: backlore backfill"
@@ -152,14 +154,7 @@ def _formats(home: Home) -> Iterator[Finding]:
 def _index(home: Home) -> Iterator[Finding]:
     with reading(home) as db:  # no writer is half-way meanwhile
         generation = get_state(db, "index")
-        published = set(column(db, "SELECT id FROM published"))
-        behind = set(
-            column(
-                db,
-                """SELECT id FROM published WHERE fingerprint IS NULL OR id NOT IN (SELECT id FROM documents)
-                UNION SELECT id FROM memories ANTI JOIN published USING (id)""",
-            )
-        )
+        published, behind = health.published_ids(db), health.unpublished_ids(db)
         if generation is None and not behind:
             fault = None
         elif not generation or Catalog.published(home).generation != generation or not is_sound(home, generation):

@@ -25,7 +25,7 @@ def latest(db: Connection, scopes: Sequence[Scope], limit: int) -> list[Row]:
         )
         SELECT {MEMORY_FIELDS}, id IN (FROM busy) AS busy
         FROM candidates c LEFT JOIN (SELECT id, ended_at FROM session_details) USING (id)
-        WHERE (stored OR busy AND NOT archived) AND ({" OR ".join(map(within, scopes))})
+        WHERE (stored OR busy AND NOT archived) AND NOT withheld AND ({" OR ".join(map(within, scopes))})
         ORDER BY coalesce(ended_at, c.created_at) DESC, id LIMIT {int(limit)}""",
     )
     activity: dict[str, list[Row]] = {memory["id"]: [] for memory in memories}

@@ -29,6 +29,10 @@ _NUMBER = re.compile(r"(?<![\w#/.:])\d+(?:\.\d+)*")
 _FRAMING = """always never not no use using make please remember rule must need want instead rather longer more anymore
 stop avoid switch move decide decision chose choose go going forward now actually new repo project keep only ever root
 cause fix note get one sure thing way ok okay yes change mind scratch forget earlier said"""
+_FRAMING_IN_CJK = re.compile(
+    "以后|今后|不要|不再|禁止|而不是|必须|[都别改使]?用|今後は?|これからは?|必ず|ください|ではなく|[をは]?使[っわい][てな]?い?"
+    "|앞으로는?|이제부터|반드시|항상|절대|말고|대신|사용하?|지 ?마\\w*|하세요|해 ?주세요"
+)
 _FRAMING_STEMS = frozenset(stems(_FRAMING.split()))
 
 
@@ -96,5 +100,5 @@ def _frame_likeness(one: Claim, other: Claim) -> float:
 
 
 def _terms(text: str) -> frozenset[str]:
-    found = [word for word in words(_PULL_REQUEST.sub("pr", text)) if not word.isdigit()]
+    found = [word for word in words(_FRAMING_IN_CJK.sub(" ", _PULL_REQUEST.sub("pr", text))) if not word.isdigit()]
     return frozenset(stems(found)) - _FRAMING_STEMS

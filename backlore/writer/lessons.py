@@ -8,7 +8,7 @@ from backlore.model.text import one_line
 from backlore.policy.redaction import Redactor
 from backlore.warehouse.choices import choose
 from backlore.warehouse.connection import Connection, among, column, literal, rows
-from backlore.writer.notes import save_note
+from backlore.writer.notes import store_note
 from backlore.writer.transaction import Store
 from backlore.writer.wordings import regroup
 
@@ -59,13 +59,11 @@ def lesson_text(store: Store, typed: str) -> str:
     return text
 
 
-def propose(
-    store: Store, typed: str, folder: str | None, kind: LessonKind, *, standing: bool, space: str | None = None
-) -> str:
+def propose(store: Store, typed: str, cwd: str, kind: LessonKind, *, standing: bool, space: str | None = None) -> str:
     """Store a suggested lesson, and return its id. An archived note gives it its project, space and date."""
     db, text = store.db, lesson_text(store, typed)
     notes = set(column(db, "SELECT id FROM memories WHERE kind = 'note'"))
-    note = save_note(store, text, folder, space=space)
+    note = store_note(store, text, cwd, needs_project=True, space=space)
     if note not in notes:
         choose(db, [note], archived=True)
     store.folders.save()

@@ -162,10 +162,12 @@ def _selected(
     from backlore.warehouse.connection import reading
     from backlore.warehouse.lessons import LessonSelection, selected_lessons
     from backlore.warehouse.projects import catalog_of
+    from backlore.writer.admission import review as review_folders
 
     wanted = LessonSelection(
         Selection(**sessions), None, LessonKind(kind) if kind else None, status, standing, in_force_only
     )
+    review_folders(home)
     with reading(home) as db:
         found, here = selected_lessons(db, wanted), catalog_of(db).project_at(os.getcwd(), Settings(home))
     return sorted(

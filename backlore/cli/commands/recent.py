@@ -25,8 +25,10 @@ def recent(home: Home, limit: int, space: str | None, project: str | None, all_p
     from backlore.search.service import Search
     from backlore.warehouse.connection import reading
     from backlore.warehouse.recent import latest
+    from backlore.writer.admission import review
 
     scopes = Search(home, os.getcwd()).scopes(space=space, project=project, widen=all_projects)
+    review(home)
     with reading(home) as db:
         memories = latest(db, scopes, limit)
     if not wants_json(as_json):

@@ -17,6 +17,7 @@ from backlore.terminal import say
 @pass_home
 def resume(home: Home, given: str) -> None:
     """Print the command that reopens a session in its own client."""
+    from backlore.clients.database import file_of
     from backlore.clients.registry import CLIENTS
     from backlore.warehouse.connection import reading
     from backlore.warehouse.memories import find_id, origin_of
@@ -31,7 +32,7 @@ def resume(home: Home, given: str) -> None:
         raise BackloreError(
             f"{client.title} has no command that reopens a session; read it with: backlore show {given}"
         )
-    if not os.path.exists(origin.transcript_path.partition("#")[0]):
+    if not os.path.exists(file_of(origin.transcript_path)):
         say(f"Its transcript is no longer at {origin.transcript_path}, so {client.title} may not find it.")
     if origin.cwd and not os.path.isdir(origin.cwd):
         say(f"It ran in {origin.cwd}, which has gone.")

@@ -24,8 +24,10 @@ def rules(home: Home, project: str | None, path: str | None) -> None:
     from backlore.warehouse.connection import reading
     from backlore.warehouse.lessons import LessonSelection, selected_lessons
     from backlore.warehouse.projects import catalog_of
+    from backlore.writer.admission import review
 
     path = path and os.path.abspath(os.path.expanduser(path))
+    review(home)
     with reading(home) as db:
         # One project's rules must not land in another's file, so the file's own folder is asked first.
         folders = [os.path.dirname(path), os.getcwd()] if path else [os.getcwd()]

@@ -7,12 +7,8 @@ import click
 from backlore.cli.options import json_option, pass_home
 from backlore.cli.output import print_record
 from backlore.home import Home
-from backlore.policy.catalog import Catalog
-from backlore.policy.project_file import ProjectSettings
-from backlore.projects.repository import find_repository, project_name
+from backlore.projects.repository import project_name
 from backlore.settings import Settings
-
-RULE_FILES = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
 
 
 @click.command()
@@ -20,33 +16,31 @@ RULE_FILES = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
 @pass_home
 def status(home: Home, as_json: bool) -> None:
     """Show this folder's project, and the store's counts and size."""
-    from backlore.warehouse.connection import reading, rows
+    from backlore.clients.registry import CLIENTS
+    from backlore.policy.gate import Gate
+    from backlore.projects.repository import project_repository
+    from backlore.warehouse.connection import reading
+    from backlore.warehouse.health import counts
+    from backlore.warehouse.projects import catalog_of
 
-    settings, folder = Settings(home), os.getcwd()
-    repository, own = find_repository(folder), ProjectSettings(folder)
-    root = repository.root if repository else folder
-    project_id = Catalog.published(home).project_at(folder, settings)
+    folder = os.getcwd()
     with reading(home) as db:
-        [counts] = rows(
-            db,
-            """SELECT count(*) FILTER (stored) AS memories, count(*) FILTER (kind = 'session') AS sessions,
-                count(*) FILTER (kind = 'commit') AS commits, count(*) FILTER (kind = 'note') AS notes,
-                count(DISTINCT project_id) AS projects, (SELECT count(*) + 1 FROM spaces) AS spaces,
-                count(*) FILTER (stored AND project_id = $project) AS project_memories,
-                (SELECT max(started_at) FROM runs) AS last_run
-            FROM candidates""",
-            {"project": project_id},
-        )
+        here = Gate(Settings(home), catalog_of(db)).at(folder)
+        held = counts(db, here.project_id)
+    repository = project_repository(folder)
+    root = repository.root if repository else folder
+    rule_files = dict.fromkeys(client.rules_file for client in CLIENTS.values() if client.rules_file)
     record = {
-        "project": project_id and project_name(project_id),
-        "project_id": project_id,
-        "root": root if project_id else None,
+        "project": here.project_id and project_name(here.project_id),
+        "project_id": here.project_id,
+        "root": root if here.project_id else None,
         "remote": repository and repository.remote,
-        "enabled": own.enabled and not settings.excludes(folder, project_id),
-        "rule_files": [name for name in RULE_FILES if os.path.isfile(os.path.join(root, name))],
-        "threshold": settings.threshold if own.threshold is None else own.threshold,
+        "enabled": here.allowed,
+        "refusal": here.reason,
+        "rule_files": [name for name in rule_files if os.path.isfile(os.path.join(root, name))],
+        "threshold": here.threshold,
         "home": home.folder,
-        **counts,
+        **held._asdict(),
         "size_bytes": home.size(),
     }
     print_record(record, as_json)

@@ -8,7 +8,7 @@ WITH chosen AS (
     FROM choices GROUP BY id
 ), own_tags AS (
     SELECT id, list(tag) FILTER (NOT removed) AS tags, list(tag) FILTER (removed) AS removed FROM tags GROUP BY id
-), verdicts AS (
+), labelled AS (
     -- A person's label decides. A model's only informs `tune`.
     SELECT session_id AS id, bool_or(keep) AS keep FROM labels WHERE source IS DISTINCT FROM 'model' GROUP BY id
 ), withdrawn AS (
@@ -31,17 +31,18 @@ WITH chosen AS (
             list_concat([f.project_name], a.tags, t.tags), lambda tag: list_contains(t.removed, lower(tag)) IS NOT TRUE
         ))) AS tags,
         a.topics, a.files, a.importance_score, d.created_at, s.transcript_path, s.client, s.native_id,
-        d."user", d.host, d.folder, coalesce(s.ended_at, d.created_at) AS active_at, NULL::VARCHAR AS author,
+        d."user", d.host, d.folder, coalesce(s.ended_at, d.created_at) AS active_at, v.author, v.withheld, v.may_send,
         -- A project's file can only raise the threshold.
         coalesce(c.threshold, overriding_threshold, greatest(
             f.threshold, coalesce(if(d.kind = 'commit', commit_threshold, NULL), session_threshold)
         )) AS threshold,
-        coalesce(c.archived, false) AS archived, v.keep AS labelled_keep,
+        coalesce(c.archived, false) AS archived, l.keep AS labelled_keep,
         id IN (SELECT id FROM inherited WHERE is_copy UNION ALL SELECT id FROM links WHERE relation = 'replaced_by')
             AS is_copy
     FROM documents d JOIN analyses a USING (id)
     LEFT JOIN session_details s USING (id) LEFT JOIN chosen c USING (id) LEFT JOIN own_tags t USING (id)
-    LEFT JOIN verdicts v USING (id) LEFT JOIN withdrawn USING (id) LEFT JOIN folders f USING (folder), settings
+    LEFT JOIN labelled l USING (id) JOIN verdicts v USING (id)
+    LEFT JOIN withdrawn USING (id) LEFT JOIN folders f USING (folder), settings
 )
 SELECT *, coalesce(labelled_keep, importance_score >= threshold) AND NOT archived AND NOT is_copy AS stored
 FROM described;

@@ -17,11 +17,11 @@ WITH found AS (
     FROM lesson_decisions ANTI JOIN own USING (id, text)
 )
 SELECT 'l' || md5(id || text)[:15] AS sighting_id, id AS session_id, s.* EXCLUDE (id),
-    c.project, c.project_id, c.space, c.folder, c."user", c.created_at,
+    c.project, c.project_id, c.space, c.folder, c."user", c.created_at, c.may_send,
     -- A proposal's note is archived, so that only the lesson shows.
     c.archived AND source != 'proposed' AS archived,
     (hash(coalesce(c.project_id, id), c.space) >> 1)::BIGINT AS scope, (hash(scope, text) >> 1)::BIGINT AS wording
-FROM with_decided s JOIN candidates c USING (id);
+FROM with_decided s JOIN candidates c USING (id) WHERE NOT c.withheld;
 
 CREATE OR REPLACE VIEW lesson_sightings AS
 WITH joined AS (
@@ -51,7 +51,7 @@ WITH sightings AS MATERIALIZED (FROM lesson_sightings), reverted AS (
         -- The text that is shown: the one that a person decided on, else a model's, else the likeliest.
         arg_max(
             struct_pack(kind, text, role, source, session_id, turn, turns, quotes, project, project_id, space, folder,
-                "user", created_at),
+                "user", created_at, may_send),
             (was_shown IS TRUE, NOT archived, source = 'model', importance_score, sighting_id)
         ) AS shown,
         arg_max(struct_pack(status, edited_text, chosen_standing, superseded_by), decided_at) AS decision,
@@ -92,7 +92,7 @@ SELECT id, shown.kind AS kind, coalesce(decision.edited_text, shown.text) AS tex
     status, shown.source AS source, importance_score,
     sightings, shown.project AS project, shown.project_id AS project_id, shown.space AS space, shown.folder AS folder,
     shown."user" AS "user", shown.session_id AS session_id, shown.turn AS turn, shown.turns AS turns,
-    coalesce(shown.quotes, []) AS quotes, shown.created_at AS created_at, seen_at,
+    coalesce(shown.quotes, []) AS quotes, shown.created_at AS created_at, seen_at, shown.may_send AS may_send,
     decision.edited_text IS NOT NULL AS edited,
     if(status = 'superseded', coalesce(decision.superseded_by, overturned_by), NULL) AS superseded_by,
     threshold, reaches_threshold,
