@@ -1,0 +1,151 @@
+"""Checks a model's answer. Nothing in it is trusted: a lesson is kept only if the lines that it cites bear it out."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+
+from backlore.analysis.distil.dialogue import Line
+from backlore.analysis.distil.request import Request
+from backlore.model.lessons import LessonKind
+from backlore.model.text import shortened
+from backlore.warehouse.distilling import WrittenLesson
+from backlore.writer.claims import claim_of
+
+MOST_LESSONS = 12
+_LONGEST_TEXT = 300
+_MOST_LINES = 6
+_MOST_STARTS = 20  # of a JSON object, that are tried in an answer with words around it
+_NEARBY_LINES = 12
+_LEAST_SHARE = 0.15  # of a lesson's words, that its lines must have
+# A code span, a number, a flag, a path, an address, or a word that is spelt as only names are.
+_PARTICULAR = re.compile(
+    r"`([^`]+)`|(?<![\w-])(--?[a-z][\w-]*)|(\w+(?:[._@]\w+)+|\w*_\w*|\w*\d\w*|\w*[a-z][A-Z]\w*)|(?<=[a-z,] )([A-Z]\w+)",
+    re.ASCII,
+)
+_NUMBER_WORDS = "zero one two three four five six seven eight nine ten".split()  # noqa: SIM905
+
+
+class MalformedError(Exception):
+    """The answer is not the JSON that was asked for."""
+
+
+class _Answer(msgspec.Struct):
+    lessons: list[Any]
+    importance: Annotated[float, msgspec.Meta(ge=0, le=10)]
+
+
+class _Offered(msgspec.Struct):
+    kind: str
+    text: str
+    lines: list[int]
+    standing: bool = False
+    repeats: Any = None
+    replaces: Any = None
+
+
+class Answer(NamedTuple):
+    importance: float
+    lessons: list[WrittenLesson]
+    refused: int  # lessons that their lines did not bear out
+
+
+def checked_answer(request: Request, reply: str, redact: Callable[[str], str]) -> Answer:
+    answer = _decoded(reply)
+    lessons = {each.text: each for offered in answer.lessons[:100] if (each := _lesson(request, offered, redact))}
+    kept = list(lessons.values())[:MOST_LESSONS]
+    return Answer(answer.importance, kept, len(answer.lessons) - len(kept))
+
+
+def _decoded(reply: str) -> _Answer:
+    """Models put their JSON in code fences, or after their thoughts."""
+    reply = reply.rpartition("</think>")[2]
+    for start in list(re.finditer(r'\{\s*"', reply))[:_MOST_STARTS]:
+        try:
+            return msgspec.convert(json.JSONDecoder().raw_decode(reply, start.start())[0], _Answer, strict=False)
+        except (ValueError, RecursionError):
+            continue
+    raise MalformedError
+
+
+def _lesson(request: Request, given: Any, redact: Callable[[str], str]) -> WrittenLesson | None:
+    lines = request.part.lines
+    try:
+        offered = msgspec.convert(given, _Offered, strict=False)
+        kind = LessonKind(re.sub(r"[ -]", "_", offered.kind.strip().lower()))
+    except ValueError:
+        return None
+    text = shortened(redact(offered.text), _LONGEST_TEXT)
+    if not text or not offered.lines or not all(1 <= number <= len(lines) for number in offered.lines):
+        return None
+    places = _evidence(text, list(dict.fromkeys(number - 1 for number in offered.lines))[:_MOST_LINES], lines)
+    if not (cited := [lines[place] for place in places]) or not _is_about(text, cited):
+        return None
+    by_person = any(line.role == "user" for line in cited)
+    known = {f"K{number}": each.id for number, each in enumerate(request.known, 1)}
+    repeats, replaces = (_named(each, known) for each in (offered.repeats, offered.replaces))
+    return WrittenLesson(
+        # Only a person gives a rule. What the assistant resolved by itself is a decision.
+        kind=LessonKind.DECISION if kind == LessonKind.RULE and not by_person else kind,
+        text=text,
+        role="user" if by_person else cited[0].role,
+        turn=cited[0].turn,
+        turns=sorted({line.turn for line in cited}),
+        standing=offered.standing,
+        quotes=[line.text for line in cited],
+        repeats=[repeats] if repeats and repeats != replaces else [],
+        replaces=replaces,
+    )
+
+
+def _evidence(text: str, places: list[int], lines: Sequence[Line]) -> list[int]:
+    """The cited lines, and any near them that hold a name which they lack. Nothing, if a name is in neither."""
+    nearby = sorted(
+        {
+            near
+            for place in places
+            for near in range(max(place - _NEARBY_LINES, 0), min(place + _NEARBY_LINES + 1, len(lines)))
+        },
+        key=lambda near: min(abs(near - place) for place in places),
+    )
+    for found in _PARTICULAR.finditer(text):
+        if found[0].lower() in ("e.g", "i.e"):
+            continue
+        for name in re.findall(r"\w+(?:\.\w+)*", found[found.lastindex or 0]):
+            holder = next((place for place in (*places, *nearby) if _holds(lines[place].text, name)), None)
+            if holder is None:
+                return []
+            places = list(dict.fromkeys([*places, holder]))
+    return places
+
+
+def _holds(line: str, name: str) -> bool:
+    line, name = line.lower(), name.lower()
+    if number := re.fullmatch(r"v?(\d[\d.]*)[a-z]{0,3}", name):
+        # 30 is not in 300, but 30s is in "30 seconds", and 3 in "three".
+        in_words = (
+            int(number[1]) < len(_NUMBER_WORDS) and _NUMBER_WORDS[int(number[1])] if number[1].isdecimal() else None
+        )
+        pattern = rf"(?<!\d){re.escape(number[1])}(?!\d)" + (rf"|\b{in_words}\b" if in_words else "")
+        return bool(re.search(pattern, re.sub(r"(?<=\d),(?=\d{3})", "", line) + " " + line))
+    return name.removesuffix("s") in line or name.removesuffix("s") in claim_of(line).terms
+
+
+def _is_about(text: str, cited: Sequence[Line]) -> bool:
+    """An invented lesson shares few words with the lines that it cites. Words cannot tell that across languages."""
+    quoted = " ".join(line.text for line in cited)
+    if _is_latin(quoted) != _is_latin(text):
+        return True
+    terms = claim_of(text).terms
+    return len(terms & claim_of(quoted).terms) >= max(_LEAST_SHARE * len(terms), 1)
+
+
+def _is_latin(text: str) -> bool:
+    return sum(each > "\u036f" and each.isalpha() for each in text) < len(text) / 20
+
+
+def _named(given: Any, known: dict[str, str]) -> str | None:
+    name = str(given[0] if isinstance(given, list) and given else given).strip().upper()
+    return known.get(name if name.startswith("K") else f"K{name}")

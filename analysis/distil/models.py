@@ -1,0 +1,97 @@
+"""The ways to a language model. Each takes a request's text, and gives the reply or raises one of these errors."""
+
+import os
+import re
+import signal
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple, Protocol
+
+from backlore.errors import BackloreError
+from backlore.model.text import shortened
+from backlore.policy.redaction import Redactor
+
+MOST_ANSWER_TOKENS = 2000
+MOST_ANSWER_BYTES = 1 << 20
+SECONDS_FOR_AN_ANSWER = 900
+
+_SPENT = re.compile(r"(?i)insufficient_quota|quota|credit balance|billing|usage limit|limit reached|\b402\b")
+_LIMITED = re.compile(r"(?i)\b(?:429|529|503)\b|rate.?limit|too many requests|overloaded|per.?minute")
+_UNKNOWN_KEY = re.compile(r"(?i)\b40[13]\b|unauthori[sz]ed|authenticat|api.?key|not logged in|log ?in\b")
+
+
+class Reply(NamedTuple):
+    text: str
+    tokens: int | None = None  # in and out together, where the model says
+
+
+class Model(Protocol):
+    name: str
+
+    def ask(self, request: str) -> Reply: ...
+
+
+class BusyError(Exception):
+    """Asking again after a wait may help."""
+
+    def __init__(self, reason: str, seconds: float | None = None) -> None:
+        super().__init__(reason)
+        self.seconds = seconds
+
+
+class NoAnswerError(Exception):
+    """This request failed, and the next may not."""
+
+
+def fault_in(message: str) -> Exception:
+    """The error that a program's or a service's own words call for. A BackloreError stops the run."""
+    told = shortened(Redactor()(message.strip()), 200)
+    if _SPENT.search(message) and not re.search(r"(?i)per.?minute|rate.?limit reached", message):
+        return BackloreError(f"the model's quota is spent: {told}")
+    if _LIMITED.search(message):
+        return BusyError(told)
+    if _UNKNOWN_KEY.search(message):
+        return BackloreError(f"the model refused the key or the login: {told}")
+    return NoAnswerError(told)
+
+
+class Command:
+    """A shell command that reads the request and prints the answer."""
+
+    name = "command"
+
+    def __init__(self, line: str) -> None:
+        self._line = line
+
+    def ask(self, request: str) -> Reply:
+        done = run_program(self._line, request)
+        if done.returncode in (126, 127):
+            raise BackloreError(f"the command cannot be run: {shortened(done.stderr, 200)}")
+        if done.returncode:
+            raise fault_in(done.stderr[-400:] or done.stdout[-400:] or f"exit code {done.returncode}")
+        return Reply(done.stdout)
+
+
+def run_program(
+    command: str | Sequence[str], given: str, folder: str | None = None, variables: Mapping[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
+    """Run a shell line or a program to its end. It and its children are ended if it takes too long, or on Ctrl-C."""
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=output, stderr=errors, shell=isinstance(command, str), cwd=folder,
+            env={**os.environ, **(variables or {})}, start_new_session=True,
+        )  # fmt: skip
+        try:
+            process.communicate(given.encode(errors="replace"), SECONDS_FOR_AN_ANSWER)
+        except subprocess.TimeoutExpired:
+            raise NoAnswerError(f"no answer within {SECONDS_FOR_AN_ANSWER} s") from None
+        finally:
+            if process.poll() is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
+                process.wait()
+        output.seek(0), errors.seek(0)
+        printed, said = (file.read(MOST_ANSWER_BYTES).decode(errors="replace") for file in (output, errors))
+    return subprocess.CompletedProcess(command, process.returncode, printed, said)

@@ -1,0 +1,173 @@
+"""One run of `distil`: send the planned requests, and commit each answer as it comes."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import filelock
+import tenacity
+from backlore.writer.admission import review
+
+from backlore.analysis.distil.answer import Answer, MalformedError, checked_answer
+from backlore.analysis.distil.models import MOST_ANSWER_TOKENS, BusyError, Model, NoAnswerError, Reply
+from backlore.analysis.distil.plan import Plan
+from backlore.analysis.distil.request import Request
+from backlore.analysis.labels.table import MODEL, Label, save_labels
+from backlore.errors import BackloreError, StoreBusyError
+from backlore.home import Home
+from backlore.policy.redaction import Redactor
+from backlore.search.budget import count_tokens
+from backlore.settings import Settings
+from backlore.terminal import say
+from backlore.warehouse import distilling
+from backlore.warehouse.connection import reading
+from backlore.warehouse.distilling import LocalLesson, WrittenLesson
+from backlore.warehouse.runs import record_run
+from backlore.writer.claims import claim_of
+from backlore.writer.transaction import writing
+
+_FAILURES_IN_A_ROW = 5
+_PATIENCE_SECONDS = 1800
+_BACK_OFF = tenacity.wait_exponential(multiplier=0.5, max=120)
+
+
+@dataclass
+class Summary:
+    sessions: int = 0
+    lessons: int = 0
+    failed: int = 0  # requests with no usable answer; the next run tries them again
+    tokens: int = 0
+    requests: int = 0
+    refused_lessons: int = 0
+    over_budget: int = 0  # sessions that wait, wholly or in part, for a larger budget
+    failures: list[str] = field(default_factory=list)
+
+
+class _OverBudgetError(Exception):
+    """The next request could pass the budget."""
+
+
+class Distil:
+    def __init__(self, home: Home, plan: Plan, model: Model) -> None:
+        self._home, self._plan, self._model, self.summary = home, plan, model, Summary()
+        self._redact = Redactor(Settings(home).redact)
+        self._surcharge = 0  # the most that a request cost beyond our count of it, such as a client's own prompt
+
+    def run(self, on_progress: Callable[[int, int], None] | None = None) -> Summary:
+        summary, requests, started, failed_in_a_row = self.summary, self._plan.requests, time.monotonic(), 0
+        answered: set[str] = set()
+        waiting = set(self._plan.over_budget)
+        for done, request in enumerate(requests):
+            if on_progress:
+                on_progress(done, len(requests))
+            try:
+                if self._may_still_send(request):
+                    self._commit(request, *self._answer(request))
+                    answered.add(request.session_id)
+                    failed_in_a_row = 0
+            except _OverBudgetError:
+                waiting.update(each.session_id for each in requests[done:])
+                break
+            except NoAnswerError as error:
+                summary.failed += 1
+                summary.failures.append(f"{request.session_id}: {error}")
+                if (failed_in_a_row := failed_in_a_row + 1) == _FAILURES_IN_A_ROW:
+                    raise BackloreError(f"{_FAILURES_IN_A_ROW} requests in a row failed; the last: {error}") from None
+        summary.sessions, summary.over_budget = len(answered), len(waiting)
+        with writing(self._home, indexed=False) as store:
+            record_run(store.db, "distil", time.monotonic() - started, vars(summary) | {"failures": []})
+        return summary
+
+    def _may_still_send(self, request: Request) -> bool:
+        """A run can take hours, in which the user may erase a session or switch its project off."""
+        review(self._home)
+        ids = sorted({request.session_id, *(each.session_id for each in request.known)})
+        with reading(self._home) as db:
+            return distilling.may_send_all(db, ids)
+
+    def _answer(self, request: Request) -> tuple[Answer, int]:
+        """The checked answer, and what it cost. One that is malformed is asked for once more."""
+        summary, before = self.summary, self.summary.tokens
+        for _ in range(2):
+            if summary.tokens + request.tokens + self._surcharge + MOST_ANSWER_TOKENS > self._plan.budget:
+                raise _OverBudgetError
+            reply = _patiently(self._model, request.text)
+            counted = request.tokens + min(count_tokens(reply.text), MOST_ANSWER_TOKENS)
+            summary.requests += 1
+            summary.tokens += reply.tokens or counted
+            self._surcharge = max(self._surcharge, (reply.tokens or counted) - counted)
+            try:
+                return checked_answer(request, reply.text, self._redact), summary.tokens - before
+            except MalformedError:
+                continue
+        raise NoAnswerError("the answer was twice not the JSON that was asked for")
+
+    def _commit(self, request: Request, answer: Answer, tokens: int) -> None:
+        session_id, sampler = request.session_id, self._plan.sampler
+        with writing(self._home) as store:
+            db = store.db
+            if not distilling.may_send_all(db, [session_id]):
+                return
+            lessons = _succeeding(answer.lessons, distilling.local_lessons(db, session_id))
+            importance = distilling.save_part(
+                db, session_id, request.part.messages, lessons,
+                importance=answer.importance, model=self._model.name, tokens=tokens,
+            )  # fmt: skip
+            save_labels(db, [Label.of(session_id, importance)], MODEL)
+            if sampler:
+                sampler.labelled.add(session_id)
+                sampler.record_probabilities(db)
+        self.summary.lessons += len(lessons)
+        self.summary.refused_lessons += answer.refused
+
+
+@contextmanager
+def alone(home: Home) -> Iterator[None]:
+    """Plan and run inside this block. Two runs at once would pay for the same sessions."""
+    home.create()
+    try:
+        lock = filelock.FileLock(home.path("distil.lock")).acquire(0)
+    except filelock.Timeout:
+        raise StoreBusyError(f"another distil on {home.folder} is running") from None
+    with lock:
+        yield
+
+
+def _patiently(model: Model, request: str) -> Reply:
+    def wait(state: tenacity.RetryCallState) -> float:
+        error = state.outcome.exception() if state.outcome else None
+        return error.seconds if isinstance(error, BusyError) and error.seconds is not None else _BACK_OFF(state)
+
+    def announce(state: tenacity.RetryCallState) -> None:
+        if state.upcoming_sleep >= 5:
+            say(f"The model is busy; waiting {state.upcoming_sleep:.0f} s.")
+
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(BusyError),
+        wait=wait,
+        stop=tenacity.stop_before_delay(_PATIENCE_SECONDS) | tenacity.stop_after_attempt(25),
+        before_sleep=announce,
+        reraise=True,
+    )
+    try:
+        return retrying(model.ask, request)
+    except BusyError as error:
+        raise BackloreError(f"the model stays busy ({error}); run again later to go on from here") from None
+
+
+def _succeeding(lessons: list[WrittenLesson], local: Sequence[LocalLesson]) -> list[WrittenLesson]:
+    """Marks each local lesson's successor, which takes over its repeats and any decision that a person made on it."""
+    lessons = list(lessons)
+    for quoted in local:
+        terms = claim_of(quoted.text).terms
+        likenesses = [
+            (len(terms & claim_of(each.text).terms), place)
+            for place, each in enumerate(lessons)
+            if {*each.turns} & {*quoted.turns}
+            and len(terms & claim_of(" ".join(each.quotes)).terms) >= 0.6 * len(terms)
+        ]
+        if likenesses:
+            _, place = max(likenesses)
+            lessons[place] = lessons[place].repeating(quoted.sighting_id)
+    return lessons

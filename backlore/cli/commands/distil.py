@@ -1,0 +1,97 @@
+"""`distil`"""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from backlore.cli.flows import run_flow
+from backlore.cli.options import (
+    before_option,
+    json_option,
+    model_options,
+    pass_home,
+    project_option,
+    since_option,
+    space_option,
+    user_option,
+)
+from backlore.cli.output import print_json, print_paged, print_record, wants_json
+from backlore.cli.selecting import can_ask
+from backlore.errors import BackloreError
+from backlore.home import Home
+from backlore.terminal import harmless, progress_bar, say
+
+if TYPE_CHECKING:
+    from backlore.analysis.distil.plan import Plan
+
+
+@click.command()
+@model_options
+@project_option
+@space_option("Send this space, not the default one.")
+@user_option
+@since_option("Only sessions from this time on.")
+@before_option("Only sessions from before this time.")
+@click.option("--sample", type=click.IntRange(1), metavar="N", help="Draw N sessions as `label` does, for `tune`.")
+@click.option("--seed", type=int, default=0, help="Draw another sample.")
+@click.option("--max-tokens", type=click.IntRange(0), metavar="N", help="Send no request that could pass this total.")
+@click.option(
+    "--part-tokens", type=click.IntRange(1000), default=12_000, show_default=True, metavar="N",
+    help="The most dialogue in one request. Lower it for a model with a short context.",
+)  # fmt: skip
+@click.option("--dry-run", is_flag=True, help="Print the requests and their tokens, and send nothing.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask before sending.")
+@click.option("--prefect", is_flag=True, help="Run as a Prefect flow.")
+@json_option
+@pass_home
+def distil(home: Home, dry_run: bool, yes: bool, prefect: bool, as_json: bool, **options: Any) -> None:
+    """Have a language model write the lessons of the sessions that it has not read, the likeliest first."""
+    from backlore.analysis.distil.plan import Job, planned
+    from backlore.analysis.distil.route import Route
+    from backlore.analysis.distil.run import Distil, alone
+
+    route = Route(**{name: options.pop(name) for name in vars(Route())})
+    job = Job(**options)
+    if dry_run:
+        return _print_plan(planned(home, job), as_json)
+    if fault := route.fault():
+        raise click.UsageError(fault)
+    model = route.connect()
+    with alone(home):
+        plan = planned(home, job)
+        if plan.requests and not yes:
+            cost = f"{plan.sessions} sessions to {route}: about {plan.tokens:,} tokens, and the answers"
+            if not can_ask():
+                raise BackloreError(f"nothing was sent; add --yes to send {cost}")
+            click.confirm(f"Send {cost}?", abort=True, err=True)
+        if not prefect:
+            with progress_bar("Distilling") as on_progress:
+                summary = Distil(home, plan, model).run(on_progress)
+    if prefect:
+        summary = run_flow(home, "backlore.flows.distil:distil", route=asdict(route), job=asdict(job))
+    for failure in summary.failures:
+        say(f"failed: {failure}")
+    if summary.over_budget:
+        say(f"--max-tokens stopped the run, with {summary.over_budget} sessions to go. The next run goes on from here.")
+    return print_record(vars(summary), as_json)
+
+
+def _print_plan(plan: Plan, as_json: bool) -> None:
+    totals = {
+        "sessions": plan.sessions,
+        "requests": len(plan.requests),
+        "tokens": plan.tokens,
+        "over_budget": len(plan.over_budget),
+    }
+    if wants_json(as_json):
+        requests = [
+            {"session_id": each.session_id, "tokens": each.tokens, "request": each.text} for each in plan.requests
+        ]
+        return print_json({**totals, "lessons": 0, "failed": 0, "data": requests})
+    print_paged(
+        "\n".join(harmless(f"=== {each.session_id}, {each.tokens:,} tokens\n{each.text}") for each in plan.requests)
+    )
+    return print_record(totals, as_json)
