@@ -9,7 +9,7 @@ import polars as pl
 from backlore.analysis.frames import frame
 from backlore.analysis.pipeline.backfill import Backfill, Request
 from backlore.analysis.pipeline.workers import analyse_batch
-from backlore.analysis.reports.history import history
+from backlore.analysis.reports.history import write_history
 from backlore.analysis.reports.pages import write_report
 from backlore.analysis.scoring.features import stored_features
 from backlore.analysis.tuning import run
@@ -18,6 +18,7 @@ from backlore.analytics.prices import snapshot_for
 from backlore.home import Home
 from backlore.model.selection import Selection
 from backlore.warehouse.connection import snapshot
+from backlore.writer.admission import review
 
 __all__ = ["Backlore", "Tuning"]
 
@@ -82,5 +83,5 @@ class Backlore:
 
     def report(self, out: Path | None = None, *, text: bool = True) -> str:
         """Write the history report, and return the page's path."""
-        document = history(self.home, Selection(), text=text)
-        return write_report(self.home, "history", document, os.fspath(out) if out else None)
+        review(self.home)
+        return write_history(self.home, Selection(), os.fspath(out) if out else None, text=text).page

@@ -5,8 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from backlore.writer.admission import review
-
 from backlore.analysis.distil.dialogue import parts_of
 from backlore.analysis.distil.models import MOST_ANSWER_TOKENS
 from backlore.analysis.distil.request import Request, bearing_on
@@ -21,6 +19,7 @@ from backlore.settings import Settings
 from backlore.warehouse import distilling
 from backlore.warehouse.connection import reading
 from backlore.warehouse.distilling import Message, SendableSession
+from backlore.writer.admission import review
 
 PART_TOKENS = 12_000
 _SESSIONS_AT_ONCE = 200

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 import filelock
 import tenacity
-from backlore.writer.admission import review
 
 from backlore.analysis.distil.answer import Answer, MalformedError, checked_answer
 from backlore.analysis.distil.models import MOST_ANSWER_TOKENS, BusyError, Model, NoAnswerError, Reply
@@ -24,6 +23,7 @@ from backlore.warehouse import distilling
 from backlore.warehouse.connection import reading
 from backlore.warehouse.distilling import LocalLesson, WrittenLesson
 from backlore.warehouse.runs import record_run
+from backlore.writer.admission import review
 from backlore.writer.claims import claim_of
 from backlore.writer.transaction import writing
 

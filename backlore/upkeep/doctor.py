@@ -12,6 +12,7 @@ from typing import Literal
 import duckdb
 
 from backlore.clients import integrations
+from backlore.clients.database import file_of
 from backlore.errors import BackloreError
 from backlore.files import read_text
 from backlore.git import hook
@@ -26,9 +27,9 @@ from backlore.search.index import indexed_ids, is_sound
 from backlore.search.publish import republish
 from backlore.settings import Settings
 from backlore.upkeep.compact import compact
-from backlore.upkeep.expiry import WARNING_DAYS, waiting_transcripts
+from backlore.upkeep.found_clients import WARNING_DAYS, found_clients
 from backlore.warehouse import health
-from backlore.warehouse.connection import Row, get_state, reading, rows
+from backlore.warehouse.connection import Row, get_state, reading
 from backlore.warehouse.projects import catalog_of
 from backlore.writer.erase import UNCOMPACTED
 
@@ -122,35 +123,6 @@ def _hooks(home: Home) -> Iterator[Finding]:
         yield Finding("warning", f"a hook failed lately: {lines[-1][:200]}", f"read {log}, and delete it when mended")
 
 
-def _formats(home: Home) -> Iterator[Finding]:
-    with reading(home) as db:
-        unknown = rows(
-            db,
-            """SELECT type, count(*) AS files FROM (SELECT unnest(unknown_types) AS type FROM source_files)
-            GROUP BY type ORDER BY files DESC, type""",
-        )
-        unread = rows(
-            db,
-            """SELECT reason, status, list(path ORDER BY modified_ns DESC) AS paths FROM source_files
-            WHERE status = 'failed' OR reason = 'not a transcript' AND path LIKE '%.jsonl'
-            GROUP BY ALL ORDER BY ALL""",
-        )
-    upgrade = "upgrade Backlore, then: backlore backfill"
-    findings = []
-    if unknown:
-        types = _some([f"{row['type']} ({row['files']} files)" for row in unknown])
-        findings.append(Finding("warning", f"records of unknown types were passed over: {types}", upgrade))
-    for row in unread:
-        if paths := [path for path in row["paths"] if "://" in path or os.path.lexists(path)]:
-            fix = (
-                "mend the cause, then: backlore backfill"
-                if row["status"] == "failed"
-                else f"if they hold work, {upgrade}"
-            )
-            findings.append(Finding("warning", f"files that gave nothing ({row['reason']}): {_some(paths)}", fix))
-    yield from findings or [Finding("ok", "every transcript was understood")]
-
-
 def _index(home: Home) -> Iterator[Finding]:
     with reading(home) as db:  # no writer is half-way meanwhile
         generation = get_state(db, "index")
@@ -169,14 +141,30 @@ def _index(home: Home) -> Iterator[Finding]:
 
 
 def _transcripts(home: Home) -> Iterator[Finding]:
-    waiting, expiring = waiting_transcripts(home)
-    if expiring:
-        message = f"their client may delete these within {WARNING_DAYS} days, and they are unread: {_some(expiring)}"
-        yield Finding("warning", message, "backlore backfill")
-    elif waiting:
-        yield Finding("ok", f"{waiting} new or changed transcripts await a backfill; none is about to expire")
-    else:
-        yield Finding("ok", "every transcript on this machine has been read")
+    for client in (clients := found_clients(home)):
+        yield Finding("ok", client.summary())
+        if client.expiring:
+            message = (
+                f"{client.title} may delete these unread files within {WARNING_DAYS} days: {_some(client.expiring)}"
+            )
+            yield Finding("warning", message, "backlore backfill")
+    if not clients:
+        yield Finding("ok", "no client's transcripts were found")
+
+
+def _formats(home: Home) -> Iterator[Finding]:
+    with reading(home) as db:
+        unknown, unread = health.unknown_record_types(db), health.unread_files(db)
+    upgrade = "upgrade Backlore, then: backlore backfill"
+    findings = []
+    if unknown:
+        types = _some([f"{name} ({files} files)" for name, files in unknown.items()])
+        findings.append(Finding("warning", f"records of unknown types were passed over: {types}", upgrade))
+    for reason, has_failed, paths in unread:
+        if paths := [path for path in paths if "://" in path or os.path.lexists(file_of(path))]:
+            fix = "mend the cause, then: backlore backfill" if has_failed else f"if they hold work, {upgrade}"
+            findings.append(Finding("warning", f"files that gave nothing ({reason}): {_some(paths)}", fix))
+    yield from findings or [Finding("ok", "every transcript was understood")]
 
 
 def _deleted_text(home: Home) -> Iterator[Finding]:

@@ -46,3 +46,18 @@ def unpublished_ids(db: Connection) -> set[str]:
     query = """SELECT id FROM published WHERE fingerprint IS NULL OR id NOT IN (SELECT id FROM documents)
         UNION SELECT id FROM memories ANTI JOIN published USING (id) WHERE NOT withheld"""
     return set(column(db, query))
+
+
+def unknown_record_types(db: Connection) -> dict[str, int]:
+    """Each with the number of files that have it, commonest first."""
+    query = """SELECT type, count(*) AS files FROM (SELECT unnest(unknown_types) AS type FROM source_files)
+        GROUP BY type ORDER BY files DESC, type"""
+    return dict(db.execute(query).fetchall())
+
+
+def unread_files(db: Connection) -> list[tuple[str, bool, list[str]]]:
+    """A reason, whether it is a failure, and the paths, newest first."""
+    return db.execute(
+        """SELECT reason, status = 'failed', list(path ORDER BY modified_ns DESC) FROM source_files
+        WHERE status = 'failed' OR reason = 'not a transcript' AND path LIKE '%.jsonl' GROUP BY ALL ORDER BY ALL"""
+    ).fetchall()

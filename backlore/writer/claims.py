@@ -11,7 +11,7 @@ Relation = Literal["same", "opposed"]
 # What a lesson turns down: "npm" in "Never use npm", and in "Use pnpm instead of npm".
 _CLAUSE = r"(?:(?![.,;:!?] |[—(]| - | (?:because|since|but|so|unless|which|and use|any ?more)\b)[^。、，；])+"
 _REFUSED = re.compile(
-    r"\b(?:never|don['’]?t|do not|not|no longer|no more|stop|avoid|instead of|rather than|dropp?(?:ed)?|"
+    r"\b(?:never|don['’]?t|do not|not|no longer|no more|no|stop|avoid|instead of|rather than|dropp?(?:ed)?|"
     rf"(?:switch|mov|migrat)\w* (?:away )?(?:from|off))\b({_CLAUSE})"
     rf"|(?:不要|不再|不用|禁止|别|而不是)({_CLAUSE})"
     r"|([^。、，.,]{1,40}?)(?:ではなく|じゃなく|の代わり|[をは]?使わな|は禁止|をやめ|ないで"

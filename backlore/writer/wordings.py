@@ -14,6 +14,7 @@ _CURRENT = """
 CREATE OR REPLACE TEMP TABLE current_wordings AS
 SELECT wording, any_value(scope) AS scope, any_value(text) AS text,
     bool_or(kind IN ('rule', 'decision', 'how_to')) AS directs, bool_and(source = 'fix') AS is_fix,
+    count(replaces) > 0 AS replaces,
     flatten(list([sighting_id] || coalesce(repeats, []))) AS names
 FROM stated_lessons GROUP BY wording"""
 
@@ -35,7 +36,8 @@ SELECT one, other, a.text, b.text, a.directs AND b.directs
 FROM (SELECT DISTINCT least(one, other) AS one, greatest(one, other) AS other FROM pairs)
 JOIN current_wordings a ON a.wording = one JOIN current_wordings b ON b.wording = other
 -- Fixes share most of their words, and are the same only if they are equal.
-WHERE NOT a.is_fix AND NOT b.is_fix"""
+-- A model that says what a lesson replaces knows better than its words do.
+WHERE NOT a.is_fix AND NOT b.is_fix AND a.replaces = b.replaces"""
 
 # A language model names the lesson that it repeats, whatever its words. That one may since have been replaced.
 _JOINED = """
