@@ -4,29 +4,37 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import closing
-from itertools import count, islice
+from itertools import islice
 
 from backlore.git import hook
 from backlore.git.history import list_commits, main_commits, read_commits, shallow_edge
 from backlore.git.program import home_folder
 from backlore.git.request import ExcludedError, GitRequest, GitSummary
 from backlore.home import Home
-from backlore.model.ids import stable_id
+from backlore.model.selection import Selection, State
 from backlore.policy.redaction import Redactor
-from backlore.projects.keys import FORMER
 from backlore.projects.repository import Repository
 from backlore.settings import Settings
 from backlore.warehouse.choices import choose
-from backlore.warehouse.connection import among, column, literal, rows
+from backlore.warehouse.projects import shown_name
+from backlore.warehouse.repositories import (
+    add_own_authors,
+    adopt_commits,
+    commits_of,
+    deleted_commits,
+    lineage_for,
+    mark_history,
+    name_repository,
+    save_stamp,
+)
 from backlore.warehouse.runs import record_run
+from backlore.warehouse.selection import selected_ids
 from backlore.writer.attribution import Attribution
-from backlore.writer.clones import add_own_authors, folder_key
-from backlore.writer.commits import CommitBatch, batch_of, commit_id, mark_history, rescore_commits, save_commits
+from backlore.writer.commits import CommitBatch, batch_of, commit_id, rescore_commits, save_commits
 from backlore.writer.transaction import Store, rehearsing, writing
 
 _COMMITS_PER_BATCH = 10_000
 _COMMITS_WATCHED = 100_000  # for rewrites, when only the newest were asked for
-_PLACED = "commit_details JOIN documents USING (id) JOIN folders USING (folder)"
 
 
 class GitIngest:
@@ -64,16 +72,21 @@ class GitIngest:
         self._on_main = main_commits(self.repository, max(_COMMITS_WATCHED, 2 * len(listed)))
         asked = [each for each, written_at in listed.items() if written_at >= (request.since or 0)]
         with self._open(self.home) as store:
-            db, project_id = store.db, self._admit(store)
-            self._lineage = self._find_lineage(store, project_id)
-            [name] = column(db, f"SELECT project FROM folders WHERE folder = {literal(self._folder)}")
-            held = rows(db, f"SELECT id, hash, is_complete FROM {_PLACED} WHERE project_id = {literal(project_id)}")
-            ids = {row["hash"]: row["id"] for row in held}
-            choose(db, [ids[each] for each in asked if each in ids], space=request.space, threshold=request.threshold)
-            deleted = set(column(db, "SELECT id FROM tombstones SEMI JOIN commit_keys ON id = commit_id"))
-            rescore_commits(db)
+            db = store.db
+            # Raising in here would take back the record of the refusal.
+            if project_id := self._admit(store):
+                self._lineage = self._find_lineage(store, project_id)
+                adopt_commits(db, self._folder, project_id, self._lineage, list(self._reachable))
+                held = commits_of(db, project_id)
+                ids = {each.hash: each.id for each in held}
+                chosen = [ids[each] for each in asked if each in ids]
+                choose(db, chosen, space=request.space, threshold=request.threshold)
+                name, deleted = shown_name(db, project_id), deleted_commits(db)
+                rescore_commits(db)
+        if not project_id:
+            raise self._refusal()
         edge = shallow_edge(self.repository)
-        known = {row["hash"] for row in held if row["is_complete"] or row["hash"] in edge}
+        known = {each.hash for each in held if each.is_complete or each.hash in edge}
         unknown = [each for each in asked if each not in known]
         wanted = [each for each in unknown if not deleted or commit_id(self._lineage, each) not in deleted]
         self.summary = GitSummary(name, 0, 0, len(asked) - len(unknown), len(unknown) - len(wanted))
@@ -82,17 +95,18 @@ class GitIngest:
     def commit(self, batch: CommitBatch, stamp: int | None) -> None:
         with self._open(self.home) as store:
             db = store.db
-            self._admit(store)
+            if not (project_id := self._admit(store)):
+                raise self._refusal()
             address = (store.folders.clones.of(self.repository).user_email or "").lower()
             add_own_authors(db, [name for each, name in batch.authors if address and each == address])
             saved = save_commits(store, batch, self._folder)
             ids = saved.ids
-            mark_history(db, self._folder, list(self._reachable), self._on_main)
+            mark_history(db, self._folder, project_id, list(self._reachable), self._on_main)
             choose(db, ids, space=self.request.space, threshold=self.request.threshold)
             store.folders.save()
-            stored = len(column(db, f"SELECT id FROM memories WHERE id IN {among(ids)}"))
+            stored = len(selected_ids(db, Selection(ids=ids, state=State.STORED))) if ids else 0
             if stamp is not None:
-                db.execute(f"UPDATE repositories SET stamp = {stamp} WHERE folder_key = {folder_key(self._folder)}")
+                save_stamp(db, self._folder, stamp)
             if ids:
                 record_run(db, "ingest log", time.monotonic() - self._started, {"commits": len(ids), "stored": stored})
         self.summary.commits += len(ids)
@@ -101,48 +115,23 @@ class GitIngest:
         self.summary.deleted += saved.deleted
         self.summary.excluded += saved.excluded
 
-    def _admit(self, store: Store) -> str:
-        """Returns the project's id."""
-        folders, root = store.folders, self.repository.root
+    def _admit(self, store: Store) -> str | None:
+        """The project's id, or None if the gate refuses the repository."""
+        folders = store.folders
         clone = folders.clones.of(self.repository)
         # Only a checkout shows its remote by itself.
         is_bare = clone.git_id != clone.checkout and not os.path.exists(f"{self._folder}/.git")
         folders.add(self._folder, [clone.git_id] if is_bare else ())
-        if not (folders.allows(self._folder) and folders.allows(root)):
-            raise ExcludedError(f"{root} is excluded or switched off, so nothing was stored")
+        if not (folders.allows(self._folder) and folders.allows(self.repository.root)):
+            return None
         if self.request.is_named:
-            store.db.execute(
-                f"INSERT INTO named_repositories SELECT {literal(clone.git_id)} EXCEPT FROM named_repositories"
-            )
-        return str(folders.get(self._folder).project_id)
+            name_repository(store.db, clone.git_id)
+        return folders.get(self._folder).project_id
+
+    def _refusal(self) -> ExcludedError:
+        return ExcludedError(f"{self.repository.root} is excluded or switched off, so nothing was stored")
 
     def _find_lineage(self, store: Store, project_id: str) -> str:
-        """What a commit's id is made from besides its hash: the remote that the project had when it was first read.
-
-        Projects without a remote share one lineage, so that ids agree between machines. One that repeats the history
-        of another here gets the next.
-        """
-        db, key = store.db, folder_key(self._folder)
-        remembered = column(db, f"SELECT lineage FROM repositories WHERE folder_key = {key}")
-        if remembered:
-            return str(remembered[0])
-        others = rows(
-            db,
-            f"""SELECT DISTINCT lineage, folder FROM {_PLACED}
-            WHERE project_id != {literal(project_id)} AND hash IN {among(list(self._reachable))}""",
-        )
-        taken = {row["lineage"] for row in others if os.path.isdir(row["folder"]) or row["folder"].startswith(FORMER)}
-        [lineage] = column(db, f"SELECT min(lineage) FROM {_PLACED} WHERE project_id = {literal(project_id)}")
         clone = store.folders.clones.of(self.repository)
-        fresh = (
-            stable_id("", "" if clone.git_id == clone.checkout else clone.git_id, str(number)) for number in count()
-        )
-        lineage = lineage or next(each for each in fresh if each not in taken)
-        # The same history in a folder that has gone: the repository has moved here.
-        if moved := [row["folder"] for row in others if row["lineage"] == lineage and lineage not in taken]:
-            db.execute(
-                f"""UPDATE documents SET folder = {literal(self._folder)}
-                WHERE kind = 'commit' AND folder IN {among(moved)}"""
-            )
-        db.execute(f"INSERT INTO repositories VALUES ({key}, '{lineage}', NULL)")
-        return str(lineage)
+        remote = "" if clone.git_id == clone.checkout else clone.git_id
+        return lineage_for(store.db, self._folder, project_id, remote, list(self._reachable))

@@ -14,7 +14,8 @@ from backlore.model.ids import fingerprint
 from backlore.projects.keys import is_within
 from backlore.projects.repository import Repository
 from backlore.settings import Settings
-from backlore.warehouse.connection import Row, column, literal
+from backlore.warehouse.repositories import folders_read_from, stamps
+from backlore.writer.source_files import SourceFile
 from backlore.writer.transaction import Store
 
 # Of a repository that nobody named. One session in a huge clone must not cost an hour.
@@ -35,23 +36,17 @@ class Sweep:
 
     def start(self, store: Store) -> None:
         """Learn all that is needed from the store now, so that a run with nothing new opens it only once."""
-        self._done = set(column(store.db, "SELECT stamp FROM repositories"))
+        self._done = stamps(store.db)
         if self._reads_found:
             store.folders.review()
-        folders = []
-        if self._reads_found and self._own_folders:
-            own = " OR ".join(f"starts_with(path, {literal(os.path.join(each, ''))})" for each in self._own_folders)
-            own += "".join(f" OR starts_with(path, {literal(each + '#')})" for each in self._own_folders)
-            folders = column(store.db, f"SELECT DISTINCT folder FROM source_files WHERE status = 'read' AND ({own})")
-        self._follow(store, folders)
+        self._follow(store, folders_read_from(store.db, self._own_folders) if self._reads_found else ())
 
-    def notice(self, store: Store, files: Iterable[Row]) -> None:
-        """Take note of rows of `source_files` that were just written."""
-        files = [{"path": "", "folder": each, "status": ""} if not isinstance(each, dict) else each for each in files]
-        read = (
-            file for file in files if file["status"] == "" or (file["status"] == "read" and self._is_own(file["path"]))
-        )
-        self._follow(store, [file["folder"] for file in read])
+    def notice(self, store: Store, files: Iterable[SourceFile]) -> None:
+        """Take note of transcripts that were just read."""
+        files = list(files)
+        if not all(isinstance(file, SourceFile) for file in files):
+            return self._follow(store, files if self._reads_found else ())  # type: ignore[arg-type]
+        return self._follow(store, [file.folder for file in files if file.status == "read" and self._is_own(file.path)])
 
     def witnesses(self) -> set[str]:
         """The paths whose change could bring new commits."""

@@ -70,6 +70,10 @@ def all_projects(db: Connection) -> list[Row]:
     )
 
 
+def shown_name(db: Connection, project_id: str) -> str:
+    return str(column(db, f"SELECT min(project) FROM folders WHERE project_id = {literal(project_id)}")[0])
+
+
 def main_folder(db: Connection, project_id: str) -> str | None:
     """The folder that best stands for a project: one that exists, and the highest of those."""
     found = column(

@@ -15,7 +15,7 @@ from backlore.warehouse.folders import add_memory_folders
 from backlore.warehouse.projects import FOLDER_FACTS, project_aliases
 from backlore.writer.aliases import replace_aliases
 from backlore.writer.transaction import Store, writing
-from backlore.writer.verdicts import gate_of, judge_files
+from backlore.writer.verdicts import files_in, gate_of, judge_files
 
 
 class Whereabouts(NamedTuple):
@@ -133,10 +133,7 @@ def admit_import(store: Store) -> set[str]:
     refused.update(each for each, path in transcripts if not gate.may_read(path))
     touched: dict[str, dict[str, list[str]]] = defaultdict(dict)
     for folder, path, ids in db.execute(
-        """SELECT folder, path, list(id) FROM (
-            SELECT id, unnest([path, old_path]) AS path FROM new_commit_files
-            UNION ALL SELECT id, files[1] FROM new_analyses WHERE analyser = 'file'
-        ) JOIN new_documents USING (id) WHERE path IS NOT NULL AND folder IS NOT NULL GROUP BY ALL"""
+        f"SELECT folder, path, list(id) FROM ({files_in('new_')}) GROUP BY ALL"
     ).fetchall():
         touched[folder][path] = ids
     for folder, paths in touched.items():

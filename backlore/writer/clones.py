@@ -10,6 +10,7 @@ from backlore.projects.keys import former_key
 from backlore.projects.repository import Repository, find_repository, project_name
 from backlore.warehouse.connection import Connection, among, insert, literal, rows
 from backlore.warehouse.folders import rename_project, retire
+from backlore.warehouse.repositories import add_own_authors, forget_lineage
 
 
 @dataclass
@@ -114,7 +115,7 @@ class Clones:
             rename_project(db, before.git_id, key)
         retire(db, before.checkout, key if before.git_id == before.checkout else before.git_id, label)
         db.execute(f"UPDATE clones SET checkout = {literal(key)} WHERE checkout = {literal(before.checkout)}")
-        db.execute(f"DELETE FROM repositories WHERE folder_key = {folder_key(before.checkout)}")
+        forget_lineage(db, before.checkout)
         self.rearranged = True
 
     def _held(self, condition: str) -> dict[str, Clone]:
@@ -122,21 +123,11 @@ class Clones:
         return {row["checkout"]: Clone(**{k: v for k, v in row.items() if v is not None}) for row in found}
 
 
-def folder_key(folder: str) -> int:
-    """Rows of `repositories` outlive `forget`, for tombstones to go on matching, and so hold no path."""
-    return fingerprint(os.fsencode(folder))
-
-
 def span_until(since: int | None, successor: Clone) -> str:
     """The label for what stood at a path before this clone."""
     # A clone that is older than what it replaces was moved here, at a time that nothing records.
     is_newer = (successor.made_at or 0) > (since or 0)
     return f"{since or 0}-{successor.made_at if is_newer else int(time.time() * 1000)}"
-
-
-def add_own_authors(db: Connection, names: Iterable[str]) -> None:
-    if wanted := [name.lower() for name in names if name]:
-        db.execute(f"INSERT INTO own_authors FROM {among(wanted)} EXCEPT FROM own_authors")
 
 
 def _is_same(before: Clone, clone: Clone, repository: Repository) -> bool:

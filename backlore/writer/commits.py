@@ -11,13 +11,12 @@ from backlore.git.request import SCORER_VERSION
 from backlore.git.scoring import judge
 from backlore.model.ids import fingerprint
 from backlore.model.kinds import Kind
-from backlore.warehouse.connection import Connection, Row, among, column, insert, literal, rows
+from backlore.warehouse.connection import Connection, Row, among, column, insert, rows
 from backlore.writer.admission import admit_files
 from backlore.writer.transaction import Store
 
 _MAX_FILES = 1000  # that `recall --file` finds one commit by
 _TABLES = ("documents", "commit_details", "commit_files", "analyses")
-_DAYS_TO_A_SQUASH = 90
 _EPOCH = datetime(1970, 1, 1)
 
 
@@ -92,33 +91,6 @@ def save_commits(store: Store, batch: CommitBatch, folder: str) -> Saved:
     insert(db, "held_back", [{"id": each, "withheld": withheld} for each, withheld in verdicts.items()])
     written = [row["id"] for row in tables["documents"] if row["id"] not in left_out]
     return Saved(written, len(unchanged - deleted - excluded), len(deleted), len(excluded))
-
-
-def mark_history(db: Connection, folder: str, reachable: Sequence[str], on_main: Sequence[str] | None) -> None:
-    """Say which of a folder's commits a local branch still has, and which have reached the main branch."""
-    own = f"id IN (SELECT id FROM documents WHERE folder = {literal(folder)})"
-    db.execute(
-        f"""UPDATE commit_details SET is_reachable = NOT is_reachable
-        WHERE {own} AND is_reachable != (hash IN {among(reachable)})"""
-    )
-    if on_main is None:
-        return
-    # A squash lists the subjects that it stands for, or has the only one with the pull request's number after it.
-    db.execute(
-        rf"""CREATE OR REPLACE TEMP TABLE arrived AS WITH history AS MATERIALIZED (
-            SELECT id, "user", created_at, committed_at, body, hash IN {among(on_main)} AS is_merged
-            FROM commit_details JOIN documents USING (id) WHERE folder = {literal(folder)}
-        ), squashes AS (
-            SELECT "user", committed_at,
-                regexp_replace(trim(unnest(string_split(body, chr(10)))), '^\* | \(#\d+\)$', '', 'g') AS subject
-            FROM history WHERE is_merged AND committed_at >= (SELECT min(created_at) FROM history WHERE NOT is_merged)
-        )
-        SELECT id FROM history WHERE is_merged
-        UNION SELECT id FROM history h JOIN squashes s ON s."user" = h."user" AND subject = split_part(body, chr(10), 1)
-        WHERE NOT is_merged AND s.committed_at BETWEEN created_at AND created_at + INTERVAL {_DAYS_TO_A_SQUASH} DAY;
-        UPDATE commit_details SET on_main = id IN (FROM arrived)
-        WHERE {own} AND on_main IS DISTINCT FROM (id IN (FROM arrived))"""
-    )
 
 
 def rescore_commits(db: Connection) -> None:

@@ -18,7 +18,7 @@ from backlore.warehouse.connection import Connection, column, get_state, set_sta
 from backlore.warehouse.folders import Folder, all_folders, folders_called, rename_project, retire, save_folders
 from backlore.writer.clones import Clones, span_until
 from backlore.writer.refusals import Refusals
-from backlore.writer.verdicts import files_by_folder, hold_back, judge_folders, respell_remotes
+from backlore.writer.verdicts import folders_of_files, hold_back, judge_folders, respell_remotes
 
 _JUDGED_BY = "folder_settings"
 
@@ -32,7 +32,7 @@ class Folders:
         self._added: dict[str, Folder] = {}
         self._settled: dict[str, Folder] = {}
         self._observed: set[str] = set()
-        self._has_read_settings = self._is_reviewed = False
+        self._has_read_settings = self._is_reviewed = self._was_edited = False
         # Most folders are worktrees that have gone, and share the nearest folder that still stands.
         self._exists, self._repository_at = cache(os.path.isdir), cache(project_repository)
 
@@ -60,7 +60,7 @@ class Folders:
 
     def look_inside(self, folder: str, paths: Iterable[str]) -> None:
         """Take in the project files on the way from a folder to these files."""
-        self._find_files(folder, paths)
+        self._find_files(folder, set(map(os.path.dirname, paths)))
         self.save()
 
     def review(self) -> None:
@@ -75,7 +75,7 @@ class Folders:
         """Change `folders`, `folder_remotes`, `project_aliases` or `refusals` with SQL inside this block."""
         self.save()
         yield
-        self.changed = True
+        self._was_edited = True
         self.review()
 
     def repository_at(self, folder: str) -> Repository | None:
@@ -89,22 +89,24 @@ class Folders:
         if not self._is_reviewed:
             self.review()
         paths = self.clones.sources()
-        for folder in list(self.files.seen):
+        paths |= {os.path.join(folder, PROJECT_FILE) for folder in self.files.seen if self._exists(folder)}
+        for folder in {each for key in self._observed if os.path.isabs(key) for each in ancestors(key)}:
             if self._exists(folder):
                 marker = os.path.join(folder, ".git")
-                paths |= {os.path.join(folder, PROJECT_FILE), marker + "/" * os.path.isdir(marker), f"{folder}/"}
-            elif self._exists(os.path.dirname(folder)):
-                paths.add(f"{folder}/")
+                paths.add(marker + "/" * os.path.isdir(marker))
+            if self._exists(os.path.dirname(folder)):
+                paths.add(os.path.join(folder, ""))
         return paths
 
     def _settle(self, *, everything: bool) -> None:
         db, settings = self._db, self._settings
+        is_new_rule = False
         if not self._has_read_settings:
             self._has_read_settings = True
             rules = str(fingerprint(repr([settings.exclude, settings.spaces, settings.aliases]).encode()))
             if get_state(db, _JUDGED_BY) != rules:
                 set_state(db, _JUDGED_BY, rules)
-                everything = self.changed = True
+                everything = is_new_rule = True
         if everything:
             self._is_reviewed = True
             respell_remotes(db)
@@ -114,26 +116,27 @@ class Folders:
         keys = {*self._added, *(column(db, "SELECT folder FROM folders") if everything else ())}
         self.clones.load(filter(None, map(self.repository_at, sorted(keys))))
         seen = self._observe(keys, everything=everything) if keys else []
-        paths = files_by_folder(db, settings) if everything else {}
-        for folder, some in paths.items():
-            self._find_files(folder, some)
-        is_new_rule = self.refusals.update()
-        if everything or is_new_rule or self.clones.rearranged:
-            self.changed |= judge_folders(db, settings, None) | is_new_rule
-            self.changed |= hold_back(db, settings, paths if everything else files_by_folder(db, settings))
+        for folder, inside in folders_of_files(db).items() if everything else ():
+            self._find_files(folder, inside)
+        is_new_rule = self.refusals.update() or self.clones.rearranged or is_new_rule
+        if everything or is_new_rule:
+            is_new_verdict = judge_folders(db, settings, None) or is_new_rule
+            if is_new_verdict or self._was_edited:
+                hold_back(db, settings)
+                self.changed = True
         elif seen:
             judge_folders(db, settings, seen)
         self.changed |= bool(seen) or self.clones.changed
-        if everything or is_new_rule or seen or self.clones.rearranged:
+        if everything or is_new_rule or seen:
             self._settled = {}
         self.clones.rearranged = False
         self._observed |= keys
         if keys:
             self._settled |= folders_called(db, keys)
 
-    def _find_files(self, folder: str, paths: Iterable[str]) -> None:
+    def _find_files(self, folder: str, subfolders: Iterable[str]) -> None:
         if os.path.isabs(folder) and self._exists(folder):
-            self.files.above(*(os.path.join(folder, each) for each in set(map(os.path.dirname, paths)) if each))
+            self.files.above(*(os.path.join(folder, each) for each in subfolders if each))
 
     def _observe(self, keys: Collection[str], *, everything: bool) -> list[Folder]:
         """Save what the disk and the transcripts now say of these folders, and return those of which it is news."""

@@ -56,29 +56,36 @@ def judge_folders(db: Connection, settings: Settings, news: Sequence[Folder] | N
     return bool(name_projects(db) or changed)
 
 
-def files_by_folder(db: Connection, settings: Settings) -> dict[str, list[str]]:
-    """The paths that stored commits and watched files have, from each folder."""
-    return dict(db.execute(f"SELECT folder, list(DISTINCT path) FROM ({_files(settings)}) GROUP BY folder").fetchall())
+def folders_of_files(db: Connection) -> dict[str, list[str]]:
+    """For each folder, its subfolders that stored commits and watched files have touched."""
+    subfolder = "regexp_replace(path, '/?[^/]*$', '')"
+    return dict(db.execute(f"SELECT folder, list(DISTINCT {subfolder}) FROM ({files_in()}) GROUP BY folder").fetchall())
 
 
-def hold_back(db: Connection, settings: Settings, paths: Mapping[str, Sequence[str]]) -> bool:
-    """Judge again the memories that have paths of their own. Returns whether any verdict changed."""
-    wanted: dict[str, bool] = {}
-    gate = gate_of(db, settings)
-    if settings.exclude:
+def hold_back(db: Connection, settings: Settings) -> None:
+    """Judge again the memories that have paths of their own."""
+    gate, wanted = gate_of(db, settings), {}
+    if gate.has_rules:
         transcripts = db.execute("SELECT id, transcript_path FROM session_details").fetchall()
         wanted = {each: True for each, path in transcripts if path and not gate.may_read(path)}
-    for key, folder in folders_called(db, paths).items():
-        verdicts = {} if folder.excluded else judge_files(gate, folder, paths[key])
-        for withheld in (False, True):
-            if some := [path for path, verdict in verdicts.items() if verdict.allowed != withheld]:
-                query = f"SELECT id FROM ({_files(settings)}) WHERE folder = {literal(key)} AND path IN {among(some)}"
-                wanted.update(dict.fromkeys(column(db, query), withheld))
-    if wanted == dict(db.execute("SELECT id, withheld FROM held_back").fetchall()):
-        return False
-    db.execute("DELETE FROM held_back")
-    insert(db, "held_back", [{"id": each, "withheld": withheld} for each, withheld in sorted(wanted.items())])
-    return True
+        paths = dict(db.execute(f"SELECT folder, list(DISTINCT path) FROM ({files_in()}) GROUP BY folder").fetchall())
+        for key, folder in folders_called(db, paths).items():
+            verdicts = {} if folder.excluded else judge_files(gate, folder, paths[key])
+            for withheld in (False, True):
+                if some := [path for path, verdict in verdicts.items() if verdict.allowed != withheld]:
+                    query = f"SELECT id FROM ({files_in()}) WHERE folder = {literal(key)} AND path IN {among(some)}"
+                    wanted.update(dict.fromkeys(column(db, query), withheld))
+    if wanted != dict(db.execute("SELECT id, withheld FROM held_back").fetchall()):
+        db.execute("DELETE FROM held_back")
+        insert(db, "held_back", [{"id": each, "withheld": withheld} for each, withheld in sorted(wanted.items())])
+
+
+def files_in(prefix: str = "") -> str:
+    """A query for the `id`, `folder` and `path` of each file of a commit, and of each watched file."""
+    return f"""SELECT id, folder, path FROM (
+        SELECT id, unnest([path, old_path]) AS path FROM {prefix}commit_files
+        UNION ALL SELECT id, files[1] FROM {prefix}analyses WHERE analyser = 'file'
+    ) JOIN {prefix}documents USING (id) WHERE path IS NOT NULL AND folder IS NOT NULL"""
 
 
 def judge_files(gate: Gate, root: Folder, paths: Iterable[str]) -> dict[str, Verdict]:
@@ -109,15 +116,6 @@ def respell_remotes(db: Connection) -> None:
         if is_remote and (plain := normalise_remote(f"ssh://{name}")) and plain != name:
             rename_project(db, name, plain)
             db.execute(f"UPDATE folder_remotes SET remote = {literal(plain)} WHERE remote = {literal(name)}")
-
-
-def _files(settings: Settings) -> str:
-    # With no pattern to fit a file's own name, its folder decides.
-    path = "path" if settings.exclude else "regexp_replace(path, '[^/]*$', '.')"
-    return f"""SELECT id, folder, {path} AS path FROM (
-        SELECT id, unnest([path, old_path]) AS path FROM commit_files
-        UNION ALL SELECT id, files[1] FROM analyses WHERE analyser = 'file'
-    ) JOIN documents USING (id) WHERE path IS NOT NULL AND folder IS NOT NULL"""
 
 
 def _family(folder: Folder) -> str:
