@@ -12,7 +12,7 @@ from backlore.analysis.distil.request import Request
 from backlore.model.lessons import LessonKind
 from backlore.model.text import shortened
 from backlore.warehouse.distilling import WrittenLesson
-from backlore.writer.claims import claim_of
+from backlore.writer.claims import terms_of
 
 MOST_LESSONS = 12
 _LONGEST_TEXT = 300
@@ -25,6 +25,7 @@ _PARTICULAR = re.compile(
     r"`([^`]+)`|(?<![\w-])(--?[a-z][\w-]*)|(\w+(?:[._@]\w+)+|\w*_\w*|\w*\d\w*|\w*[a-z][A-Z]\w*)|(?<=[a-z,] )([A-Z]\w+)",
     re.ASCII,
 )
+_NO_NAMES = ("e.g", "i.e", "english", "japanese", "korean", "chinese")
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten".split()  # noqa: SIM905
 
 
@@ -111,9 +112,9 @@ def _evidence(text: str, places: list[int], lines: Sequence[Line]) -> list[int]:
         key=lambda near: min(abs(near - place) for place in places),
     )
     for found in _PARTICULAR.finditer(text):
-        if found[0].lower() in ("e.g", "i.e"):
+        if found[0].lower() in _NO_NAMES:
             continue
-        for name in re.findall(r"\w+(?:\.\w+)*", found[found.lastindex or 0]):
+        for name in re.findall(r"v?\d+(?:\.\d+)+|\w+", found[found.lastindex or 0]):
             holder = next((place for place in (*places, *nearby) if _holds(lines[place].text, name)), None)
             if holder is None:
                 return []
@@ -130,7 +131,7 @@ def _holds(line: str, name: str) -> bool:
         )
         pattern = rf"(?<!\d){re.escape(number[1])}(?!\d)" + (rf"|\b{in_words}\b" if in_words else "")
         return bool(re.search(pattern, re.sub(r"(?<=\d),(?=\d{3})", "", line) + " " + line))
-    return name.removesuffix("s") in line or name.removesuffix("s") in claim_of(line).terms
+    return name.removesuffix("s") in line or name.removesuffix("s") in terms_of(line)
 
 
 def _is_about(text: str, cited: Sequence[Line]) -> bool:
@@ -138,8 +139,8 @@ def _is_about(text: str, cited: Sequence[Line]) -> bool:
     quoted = " ".join(line.text for line in cited)
     if _is_latin(quoted) != _is_latin(text):
         return True
-    terms = claim_of(text).terms
-    return len(terms & claim_of(quoted).terms) >= max(_LEAST_SHARE * len(terms), 1)
+    terms = terms_of(text.lower())
+    return len(terms & terms_of(quoted.lower())) >= max(_LEAST_SHARE * len(terms), 1)
 
 
 def _is_latin(text: str) -> bool:

@@ -8,7 +8,7 @@ from backlore.analysis.distil.dialogue import Part
 from backlore.model.lessons import DISTIL_OPENING, Lesson
 from backlore.model.text import shortened
 from backlore.search.budget import count_tokens
-from backlore.writer.claims import claim_of
+from backlore.writer.claims import claim_of, terms_of
 
 _MOST_KNOWN = 20
 _LONGEST_KNOWN = 160
@@ -67,7 +67,7 @@ class Request:
 
 def bearing_on(part: Part, lessons: Sequence[Lesson]) -> list[Lesson]:
     """The known lessons that the part is likeliest to repeat or overturn."""
-    said = claim_of(" ".join(line.text for line in part.lines)).terms if lessons else frozenset()
+    said = terms_of(" ".join(line.text for line in part.lines).lower()) if lessons else frozenset()
 
     def share(lesson: Lesson) -> float:
         terms = claim_of(lesson.text).terms

@@ -11,10 +11,13 @@ Relation = Literal["same", "opposed"]
 # What a lesson turns down: "npm" in "Never use npm", and in "Use pnpm instead of npm".
 _CLAUSE = r"(?:(?![.,;:!?] |[—(]| - | (?:because|since|but|so|unless|which|and use|any ?more)\b)[^。、，；])+"
 _REFUSED = re.compile(
-    r"\b(?:never|don['’]?t|do not|not|no longer|no more|no|stop|avoid|instead of|rather than|dropp?(?:ed)?|"
-    rf"(?:switch|mov|migrat)\w* (?:away )?(?:from|off))\b({_CLAUSE})"
-    rf"|(?:不要|不再|不用|禁止|别|而不是)({_CLAUSE})"
-    r"|([^。、，.,]{1,40}?)(?:ではなく|じゃなく|の代わり|[をは]?使わな|は禁止|をやめ|ないで"
+    r"\b(?:never|don['’]?t|do not|not|no longer|no more|no|stop|avoid|instead of|rather than|dropp?(?:ed)?"
+    rf"|(?:switch|mov|migrat)\w* (?:away )?(?:from|off))\b{_CLAUSE}"
+)
+# In Japanese and Korean the refusal follows what it refuses.
+_REFUSED_IN_CJK = re.compile(
+    rf"(?:不要|不再|不用|禁止|别|而不是){_CLAUSE}"
+    r"|(?<![^。、，.,])[^。、，.,]{1,80}?(?:ではなく|じゃなく|の代わり|使わな|は禁止|をやめ|ないで"
     r"|말고|대신|지 ?[마말않]|금지)"
 )
 _SWITCH = re.compile(r"\b(?:switch|mov|migrat)\w* (?:away )?(?:from|off) (.{1,60}?) to\b")
@@ -23,7 +26,6 @@ _CHANGE_OF_MIND = re.compile(
     r"|scratch that|forget|new rule|now)\b|今後|これから|やめ|もう|ではなく|이제|앞으로|대신|말고|以后|不再|改[用为成]"
 )
 _CHOICE = re.compile(r"\b(?:use|prefer|using|with) (?:only |the |an? )?`?([\w.+#-]*\w)")
-_PULL_REQUEST = re.compile(r"\b(?:pull requests?|prs)\b")
 _NUMBER = re.compile(r"(?<![\w#/.:])\d+(?:\.\d+)*")
 # These frame a lesson, and name no subject.
 _FRAMING = """always never not no use using make please remember rule must need want instead rather longer more anymore
@@ -51,13 +53,14 @@ class Claim(NamedTuple):
 @lru_cache(maxsize=20_000)
 def claim_of(text: str) -> Claim:
     lower = text.lower()
-    plain = _SWITCH.sub(r"not \1, ", lower)
-    affirmed = _REFUSED.sub(" , ", plain)
+    terms, affirmed = terms_of(lower), _REFUSED.sub(" , ", _SWITCH.sub(r"not \1, ", lower))
+    if not lower.isascii():
+        affirmed = _REFUSED_IN_CJK.sub(" , ", affirmed)
     return Claim(
-        _terms(lower),
-        _terms(lower) - _terms(affirmed),
+        terms,
+        frozenset() if affirmed == lower else terms - terms_of(affirmed),
         frozenset(_NUMBER.findall(lower)),
-        _terms(" ".join(_CHOICE.findall(affirmed))),
+        terms_of(" ".join(_CHOICE.findall(affirmed))),
         bool(_CHANGE_OF_MIND.search(lower)),
     )
 
@@ -99,6 +102,13 @@ def _frame_likeness(one: Claim, other: Claim) -> float:
     return len(ours & theirs) / max(len(ours | theirs), 1)
 
 
-def _terms(text: str) -> frozenset[str]:
-    found = [word for word in words(_FRAMING_IN_CJK.sub(" ", _PULL_REQUEST.sub("pr", text))) if not word.isdigit()]
-    return frozenset(stems(found)) - _FRAMING_STEMS
+def terms_of(lower: str) -> frozenset[str]:
+    """The stems that name a subject, of a text in lower case."""
+    chunks = lower.replace("pull request", "pr").split()
+    return frozenset().union(*map(_chunk_terms, chunks))
+
+
+@lru_cache(maxsize=100_000)
+def _chunk_terms(chunk: str) -> frozenset[str]:
+    found = words(chunk if chunk.isascii() else _FRAMING_IN_CJK.sub(" ", chunk))
+    return frozenset(stems(["pr" if word == "prs" else word for word in found if not word.isdigit()])) - _FRAMING_STEMS

@@ -53,4 +53,4 @@ CREATE OR REPLACE VIEW memory_links AS
 SELECT l.id,
     list_sort(list({'relation': relation, 'id': target, 'label': concat_ws(' ', c.hash[:7], a.title)})) AS links
 FROM links l JOIN analyses a ON a.id = target LEFT JOIN commit_details c ON c.id = target
-WHERE relation != 'replaced_by' GROUP BY l.id;
+WHERE relation != 'replaced_by' AND target IN (SELECT id FROM verdicts WHERE NOT withheld) GROUP BY l.id;
