@@ -9,6 +9,7 @@ from pathlib import Path
 from backlore.serve.hooks.spool import Spool
 from backlore.serve.hooks.worker import work
 from backlore.warehouse.connection import turn
+from tests.clients.sessions import copilot_transcript, cursor_transcript, uuid_of
 from tests.support import SAMPLE, TRIVIAL, eventually
 
 WRITE = ("Write", {"file_path": "/code/shop/a.py"})
@@ -91,6 +92,28 @@ def test_each_clients_ending_is_captured_and_waiting_reports_on_stderr(machine):
     assert "1 read, 1 stored" in send(machine, path, "SessionEnd", "--threshold=0")
     sessions = {row["client"]: row["session_id"] for row in machine.query("FROM sessions")}
     assert len(sessions) == 4 and sessions["claude-code"] in log(machine, "ai-cli")
+
+
+def test_copilots_hooks_find_the_transcript_and_a_borrowed_hook_queues_it_once(machine):
+    machine.run("integrations", "ai-cli", "setup", "--client", "copilot")
+    hooks = json.loads((machine.home / ".copilot/hooks/backlore.json").read_text())["hooks"]
+    path = copilot_transcript(machine.home, "a", TRIVIAL)
+    spool = Spool(machine.store)
+    lock = spool.lock()
+    payload = json.dumps({"sessionId": uuid_of("a"), "timestamp": 1, "cwd": "/code/shop"})
+    subprocess.run(["bash", "-c", hooks["sessionEnd"][0]["bash"]], input=payload, env=machine.env, text=True)
+    assert settled(machine) == [".ended"]
+    send(machine, path, "SessionEnd", "--async")
+    send(machine, cursor_transcript(machine.home, "b", TRIVIAL), "stop", "--async", workspace_roots=["/code/shop"])
+    assert settled(machine) == [".changed", ".ended"]
+    work(spool, lock)
+    assert sorted(row["client"] for row in machine.query("FROM sessions")) == ["copilot", "cursor"]
+
+
+def test_a_threshold_from_the_environment_lasts_for_that_run(machine):
+    payload = {"transcript_path": str(machine.transcript("small", TRIVIAL))}
+    assert "1 stored" in machine.run("capture-session-hook", stdin=payload, env={"BACKLORE_THRESHOLD": "0"}).stderr
+    assert machine.data("list") == []
 
 
 def test_nothing_is_left_of_an_excluded_or_disabled_project(machine):

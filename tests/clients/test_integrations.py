@@ -21,12 +21,16 @@ ORIGINALS = {
     ".codex/config.toml": 'model = "m"  # mine\n[mcp_servers.other]\ncommand = "x"\n\n# Profiles\n[profiles.a]\nb = 1',
     ".gemini/settings.json": '// Mine.\n{\n    "url": "http://x/*", /* kept */\n    "ui": {} // last\n}\n',
     ".pi/agent/mcp.json": "",
+    ".config/opencode/opencode.jsonc": '{\n  // Mine.\n  "mcp": {\n    "other": {"command": ["x",]},\n  },\n}\n',
+    ".copilot/mcp-config.json": '{"mcpServers": {}}',
+    ".qwen/settings.json": '{"$version": 4}\n',
+    ".cursor/mcp.json": "{}",
 }
 
 
 @pytest.fixture
 def home(machine, monkeypatch):
-    """Four clients' folders, and none of this machine's programs."""
+    """Eight clients' folders, and none of this machine's programs."""
     machine.env["PATH"] = str(machine.work)
     monkeypatch.setenv("PATH", str(machine.work))
     for name, text in ORIGINALS.items():
@@ -40,7 +44,7 @@ def contents(folder):
 
 
 def states(reports):
-    return {report.client: report.state for report in reports}
+    return {report.client: report.state for report in reports if report.state != "not found"}
 
 
 def test_setup_repeats_itself_and_remove_restores_every_byte(machine, home):
@@ -48,7 +52,7 @@ def test_setup_repeats_itself_and_remove_restores_every_byte(machine, home):
     (home / ".gemini/settings.json").rename(dotfile)
     (home / ".gemini/settings.json").symlink_to(dotfile)
     dotfile.chmod(0o664)
-    assert all(row["changed"] for row in machine.data("integrations", "ai-cli", "setup", "--dry-run"))
+    assert sum(bool(row["changed"]) for row in machine.data("integrations", "ai-cli", "setup", "--dry-run")) == 8
     assert contents(home) == ORIGINALS
 
     assert "trust" in machine.run("integrations", "ai-cli", "setup").stderr
@@ -67,7 +71,12 @@ def test_setup_repeats_itself_and_remove_restores_every_byte(machine, home):
     assert "SessionStart" not in gemini
     servers = tomllib.loads(installed[".codex/config.toml"])["mcp_servers"]
     assert servers == {"other": {"command": "x"}, "backlore": {"command": PROGRAM, "args": ["serve"]}}
-    assert {row["state"] for row in machine.data("integrations", "ai-cli", "status")} == {"installed"}
+    opencode = jsonc.load(installed[".config/opencode/opencode.jsonc"], trailing_commas=True)["mcp"]
+    assert opencode == {"other": {"command": ["x"]}, "backlore": {"type": "local", "command": [PROGRAM, "serve"]}}
+    copilot = json.loads(installed[".copilot/hooks/backlore.json"])
+    assert copilot["version"] == 1 and "--event UserPromptSubmit" in copilot["hooks"]["userPromptSubmitted"][0]["bash"]
+    rows = machine.data("integrations", "ai-cli", "status")
+    assert all(row["state"] == ("installed" if row["detected"] else "not found") for row in rows)
 
     for force in (False, True):
         assert not any(report.changed for report in integrations.setup(machine.store, force=force))
@@ -128,8 +137,11 @@ def test_any_spelling_of_codex_settings(machine, home, config):
         ("gemini", ".gemini/settings.json", b"[" * 100_000),
         ("codex", ".codex/config.toml", b"a = 1\na = 2"),
         ("pi", ".pi/agent/extensions/backlore.js", b"// somebody else's"),
+        ("copilot", ".copilot/hooks/backlore.json", b"[]"),
+        ("copilot", ".copilot/hooks/backlore.json", b"7"),
+        ("opencode", ".config/opencode/opencode.jsonc", b'{"mcp": {"backlore": {"command": "x"}}}'),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_a_file_that_cannot_be_edited_stops_its_client_only(machine, home, client, name, data):
     (home / name).parent.mkdir(exist_ok=True)
@@ -149,11 +161,11 @@ def test_a_refusal_is_one_line_and_exit_1(machine, home):
 
 
 def test_only_detected_clients_are_set_up_where_their_variables_say(machine, home, monkeypatch):
-    for folder in (".codex", ".gemini", ".pi"):
+    for folder in (".codex", ".gemini", ".pi", ".config", ".copilot", ".qwen", ".cursor"):
         shutil.rmtree(home / folder)
     (machine.work / "pi").touch(0o755)
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / ".claude"))
-    expected = {"claude-code": "installed", "codex": "not found", "gemini": "not found", "pi": "installed"}
+    expected = {"claude-code": "installed", "pi": "installed"}
     assert states(integrations.setup(machine.store)) == expected
     assert "backlore" in (home / ".claude/.claude.json").read_text()
     assert not (home / ".gemini").exists() and "backlore" not in (home / ".claude.json").read_text()
@@ -162,14 +174,20 @@ def test_only_detected_clients_are_set_up_where_their_variables_say(machine, hom
 def test_status_names_what_keeps_hooks_from_running(machine, home):
     (home / ".claude/settings.json").write_text('{"disableAllHooks": true}')
     (home / ".gemini/settings.json").write_text('{"hooksConfig": {"enabled": false}}')
+    (home / ".copilot/settings.json").write_text('{"disableAllHooks": true}')
+    (home / ".qwen/settings.json").write_text('{"disableAllHooks": true}')
+
+    def held_up():
+        return {report.client for report in integrations.status(machine.store) if report.todo}
+
     integrations.setup(machine.store)
-    assert [len(report.todo) for report in integrations.status(machine.store)] == [1, 1, 1, 0]
+    assert held_up() == {"claude-code", "codex", "copilot", "gemini", "qwen"}
     events = ("session_start", "user_prompt_submit", "post_tool_use", "stop", "pre_compact", "session_end")
     with (home / ".codex/config.toml").open("a") as config:
         config.writelines(
             f'\n[hooks.state."{home}/.codex/hooks.json:{each}:0:0"]\ntrusted_hash = "x"' for each in events
         )
-    assert integrations.status(machine.store)[1].todo == []
+    assert "codex" not in held_up()
 
 
 def test_odd_paths_work_and_a_missing_program_never_blocks(machine, home):
@@ -178,7 +196,7 @@ def test_odd_paths_work_and_a_missing_program_never_blocks(machine, home):
     shutil.copy(PROGRAM, program)
     subprocess.run([program, "--home", store, "integrations", "ai-cli", "setup"], env=machine.env, check=True)
     gemini = home / ".gemini/settings.json"
-    lines = [group["hooks"][0]["command"] for [group] in jsonc.load(gemini.read_text())["hooks"].values()]
+    lines = [groups[0]["hooks"][0]["command"] for groups in jsonc.load(gemini.read_text())["hooks"].values()]
 
     def shell(line):
         done = subprocess.run(["/bin/sh", "-c", line], input=b"no JSON", env=machine.env, capture_output=True)

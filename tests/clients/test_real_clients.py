@@ -1,13 +1,9 @@
 """The real clients, against a mock model. It runs when BACKLORE_TEST_CLIENTS names a folder that has them in its
 node_modules; see docs/clients.md."""
 
-import json
-import os
-import platform
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -15,70 +11,22 @@ import pytest
 
 from backlore.files import read_text
 from tests.clients.mock_model import MockModel
+from tests.clients.real_clients import INSTALLS, claude_code, codex, copilot, gemini, opencode, pi, qwen, write
 from tests.support import VALUABLE, Machine, eventually
 
-INSTALLS = os.environ.get("BACKLORE_TEST_CLIENTS")
 pytestmark = pytest.mark.skipif(not INSTALLS, reason="set BACKLORE_TEST_CLIENTS to run the real clients")
 
 FACT = "30 second leeway"
 QUESTION = "Tokens are rejected again because of clock skew. Which leeway does verify_token validate with?"
 
 
-def write(path, content):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(content if isinstance(content, str) else json.dumps(content))
-
-
-def claude_code(home, url):
-    """Each of these points a client at the mock. It gives the command, the environment, the shell tool with its
-    argument, and the name of Backlore's search tool."""
-    write(
-        home / ".claude/settings.json", {"permissions": {"allow": ["Bash", "mcp__backlore"], "defaultMode": "default"}}
-    )
-    processor = "x64" if platform.machine() == "x86_64" else "arm64"
-    env = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
-    command = [f"@anthropic-ai/claude-code-{sys.platform}-{processor}/claude", "-p"]
-    return command, env, ("Bash", "command"), "mcp__backlore__search"
-
-
-def codex(home, url):
-    write(
-        home / ".codex/config.toml",
-        'model = "gpt-5.5"\nmodel_provider = "mock"\napproval_policy = "never"\nsandbox_mode = "danger-full-access"\n'
-        "mcp_optional_startup_grace_ms = 30000\n"  # the mock calls the tool at once, and a server needs a second
-        "[features]\nplugins = false\ndaemon_auto_start = false\n[analytics]\nenabled = false\n"
-        f'[model_providers.mock]\nname = "mock"\nbase_url = "{url}/v1"\nenv_key = "MOCK_KEY"\nwire_api = "responses"\n',
-    )
-    command = [".bin/codex", "exec", "--dangerously-bypass-hook-trust"]
-    return command, {"MOCK_KEY": "dummy"}, ("exec_command", "cmd"), "mcp__backlore.search"
-
-
-def gemini(home, url):
-    settings = {
-        "security": {"auth": {"selectedType": "gemini-api-key"}},
-        "privacy": {"usageStatisticsEnabled": False},
-        "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
-        "tools": {"useRipgrep": False},
-    }
-    write(home / ".gemini/settings.json", "// The user's own comment.\n" + json.dumps(settings, indent=2))
-    env = {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "dummy"}
-    env |= {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true"}
-    command = [".bin/gemini", "-m", "gemini-2.5-pro", "--yolo", "-p"]
-    return command, env, ("run_shell_command", "command"), "mcp_backlore_search"
-
-
-def pi(home, url):
-    provider = {"baseUrl": url, "api": "anthropic-messages", "apiKey": "dummy", "models": [{"id": "m1"}]}
-    write(home / ".pi/agent/models.json", {"providers": {"mock": provider}})
-    command = [".bin/pi", "--provider", "mock", "--model", "m1", "-p"]
-    return command, {"PI_OFFLINE": "1"}, ("bash", "command"), "mcp__backlore__search"
-
-
 @pytest.fixture
 def machine():
     # Codex refuses a home in the system's temporary folder.
     with tempfile.TemporaryDirectory(prefix="backlore test ", dir="/var/tmp") as folder:
-        yield Machine(folder)
+        machine = Machine(folder)
+        machine.project = machine.repository("shop", "git@example.com:acme/shop.git")
+        yield machine
 
 
 @pytest.fixture
@@ -88,39 +36,108 @@ def model():
         model.shutdown()
 
 
-@pytest.mark.parametrize("client", [claude_code, codex, gemini, pi])
-def test_a_fact_from_one_session_reaches_the_next(machine, model, client):
-    (program, *arguments), env, (shell, parameter), search = client(machine.home, model.url)
-    project = machine.repository("shop", "git@example.com:acme/shop.git")
-    env = machine.env | env | {"PATH": f"{Path(shutil.which('node')).parent}:/usr/bin:/bin"}
-    name = client.__name__.replace("_", "-")
-    [report] = machine.data("integrations", "ai-cli", "setup", "--client", name)
-    assert report["state"] == "installed"
+class Real:
+    """One real client with Backlore set up in it."""
 
-    def session(prompt, *script):
+    def __init__(self, machine, model, client):
+        self.machine, self.model, self.name = machine, model, client.__name__.replace("_", "-")
+        (program, *arguments), env, self._shell, self.search = client(machine.home, model.url)
+        self._command = [Path(INSTALLS).resolve() / "node_modules" / program, *arguments]
+        if not self._command[0].exists():
+            pytest.skip(f"{self.name} is not in {INSTALLS}")
+        self._env = machine.env | env | {"PATH": f"{Path(shutil.which('node')).parent}:/usr/bin:/bin"}
+        [report] = self._integrations("setup", "--dry-run")
+        self._files = report["files"]
+        self._before = [read_text(path) for path in self._files]
+        assert self._integrations("setup")[0]["state"] == "installed"
+
+    def _integrations(self, *words):
+        return self.machine.data("integrations", "ai-cli", *words, "--client", self.name)
+
+    def shell(self, command):
+        return self._shell[0], {self._shell[1]: command} | ({} if self.name == "codex" else {"description": "Check"})
+
+    def session(self, prompt, *script):
         """The requests that the model got, once the client and the capture worker have gone."""
+        machine, model = self.machine, self.model
         model.script, model.requests = list(script), []
-        command = [Path(INSTALLS).resolve() / "node_modules" / program, *arguments, prompt]
-        done = subprocess.run(
-            command, cwd=project, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=300
-        )
+        options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 300}
+        done = subprocess.run([*self._command, prompt], cwd=machine.project, env=self._env, **options)
         assert done.returncode == 0 and not model.script, done.stdout + done.stderr
         eventually(lambda: not machine.processes())
         assert not read_text(machine.store.path("logs", "hooks-error.log"))
         return model.requests
 
-    first = session(" ".join(VALUABLE[::2]), (shell, {parameter: "echo checked"}), " ".join(VALUABLE[1::2]))
-    assert FACT not in first[0]
-    [memory] = machine.data("recent", cwd=project)
-    assert memory["stored"] and [call["command"] for call in memory["activity"]] == ["echo checked"]
+    def settle(self):
+        first = self.session(" ".join(VALUABLE[::2]), self.shell("echo checked"), " ".join(VALUABLE[1::2]))
+        assert FACT not in first[0]
+        [memory] = self.machine.data("recent", cwd=self.machine.project)
+        assert memory["stored"] and [call["command"] for call in memory["activity"]] == ["echo checked"]
+        return memory["id"]
 
-    second = session(QUESTION, "I will look into it.")
-    assert FACT in "".join(re.findall(r"backlore-memory(.*?)/backlore-memory", second[0]))
-    said = machine.query(f"SELECT text FROM messages WHERE session_id != '{memory['id']}' ORDER BY turn")
-    assert [row["text"] for row in said] == [QUESTION, "I will look into it."]
+    def ask(self):
+        """The fact must reach the model once, and the stored session must hold only what was said."""
+        [request] = self.session(QUESTION, "I will look into it.")
+        assert sum(FACT in block for block in injected(request)) == 1
+        [session] = self.machine.query("FROM sessions ORDER BY started_at DESC LIMIT 1")
+        said = self.machine.query(f"FROM messages WHERE session_id = '{session['session_id']}' ORDER BY turn")
+        assert (session["client"], [row["text"] for row in said]) == (self.name, [QUESTION, "I will look into it."])
 
-    third = session("Search the memory.", (search, {"query": "clock skew"}), "Found it.")
-    assert memory["id"] in third[-1].partition("Recalled records")[2][:500]
+    def remove(self):
+        self._integrations("remove")
+        assert [read_text(path) for path in self._files] == self._before
+
+
+def injected(request):
+    return re.findall(r"backlore-memory(.*?)/backlore-memory", request)
+
+
+@pytest.mark.parametrize("client", [claude_code, codex, gemini, pi, opencode, copilot, qwen])
+def test_a_fact_from_one_session_reaches_the_next(machine, model, client):
+    real = Real(machine, model, client)
+    memory = real.settle()
+    real.ask()
+    # Qwen Code offers an MCP tool only after the model has asked for it.
+    loading = [("tool_search", {"query": f"select:{real.search}"})] if client is qwen else []
+    third = real.session("Search the memory.", *loading, (real.search, {"query": "clock skew"}), "Found it.")
+    assert third[-1].count(memory) > third[-2].count(memory)
 
     assert machine.json("backfill")["stored"] == 0
-    assert machine.query(f"SELECT DISTINCT id FROM events WHERE text LIKE '%{FACT}%'") == [{"id": memory["id"]}]
+    assert machine.query(f"SELECT DISTINCT id FROM events WHERE text LIKE '%{FACT}%'") == [{"id": memory}]
+
+
+@pytest.mark.parametrize("first", [opencode, copilot, qwen])
+def test_a_fact_settled_in_one_client_reaches_the_others_and_removal_restores_them(machine, model, first):
+    reals = {client: Real(machine, model, client) for client in (opencode, copilot, qwen)}
+    reals[first].settle()
+    for client in reals.keys() - {first}:
+        reals[client].ask()
+    for real in reals.values():
+        real.remove()
+    assert not injected(reals[first].session(QUESTION, "No idea.")[0])
+
+
+def test_copilot_running_claude_codes_hooks_too_injects_and_captures_once(machine, model):
+    real = Real(machine, model, copilot)
+    machine.run("integrations", "ai-cli", "setup", "--client", "claude-code")
+    write(machine.project / ".claude/settings.json", (machine.home / ".claude/settings.json").read_text())
+    write(machine.home / ".copilot/config.json", {"trustedFolders": [str(machine.project)]})
+    real.settle()
+    real.ask()
+    assert [row["prompts"] for row in machine.query("FROM sessions")] == [1, 1]
+
+
+@pytest.mark.parametrize("client", [claude_code, gemini, pi, opencode, copilot, qwen])
+def test_a_known_fix_is_given_once_when_the_command_fails(machine, model, client):
+    error = "ls: unrecognized option '--colour'"
+    for name in "abc":
+        failed = ("Bash", {"command": "ls --colour -l"}, f"Exit code 2\n{error}", True)
+        turns = [f"List the files for {name}.", failed, ("Bash", {"command": "ls --color -l"}, "total 0"), "Done."]
+        machine.transcript(name, turns, machine.project)
+    machine.run("backfill")
+    real = Real(machine, model, client)
+    requests = real.session("Hello", *map(real.shell, ["ls", "ls --colour -l", "ls --colour -l"]), "It failed.")
+    given = [sum("ls --color -l" in block for block in injected(request)) for request in requests]
+    assert [count - given[0] for count in given] == [0, 0, 1, 1]
+    machine.run("backfill")
+    assert machine.query("SELECT DISTINCT error FROM tool_calls WHERE exit_code != 0") == [{"error": error}]

@@ -32,6 +32,8 @@ export const Backlore = async ({ directory, project }) => {
     }),
     event: quiet(async ({ event: { type, properties } }) => {
       if (type.startsWith("session.") && properties.info?.parentID) subagents.add(properties.info.id);
+      // The next prompt deletes what was undone, and with it the record of the undo.
+      if (type === "session.updated" && properties.info?.revert) await captureAs("Undo", properties.info.id);
       if (type === "session.idle") await captureAs("Stop", properties.sessionID);
       if (type === "session.compacted") {
         compacted.add(properties.sessionID);

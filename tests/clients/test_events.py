@@ -1,0 +1,61 @@
+"""Each client's hook JSON, as the hooks understand and answer it."""
+
+import json
+
+import pytest
+
+from backlore.clients.setup.events import reply, understood
+
+COPILOT = {"sessionId": "s", "timestamp": 1, "cwd": "/code"}
+COMMAND = {"session_id": "s", "tool_input": {"command": "make"}}
+
+
+def copilot_tool(output):
+    return COPILOT | {"toolArgs": {"command": "make"}, "toolResult": {"textResultForLlm": output}}
+
+
+def gemini_tool(output):
+    return COMMAND | {"hook_event_name": "AfterTool", "tool_response": {"llmContent": output}}
+
+
+@pytest.mark.parametrize(
+    ("payload", "event", "answered_as"),
+    [
+        (COMMAND | {"hook_event_name": "PostToolUseFailure", "error": "no rule"}, None, "PostToolUseFailure"),
+        (gemini_tool("Output: no rule\nExit Code: 2\nProcess Group PGID: 7"), None, "AfterTool"),
+        (copilot_tool("no rule\n<shellId: 0 completed with exit code 2>"), "PostToolUse", None),
+    ],
+)
+def test_a_failed_command_is_one_event_and_is_answered_in_the_clients_own_form(payload, event, answered_as):
+    found = understood(payload, event)
+    assert (found["hook_event_name"], found["session_id"]) == ("PostToolUseFailure", "s")
+    assert "no rule" in found["error"] and found["tool_input"] == {"command": "make"}
+    flat = {"additionalContext": "é"}
+    expected = {"hookSpecificOutput": flat | {"hookEventName": answered_as}} if answered_as else flat
+    assert json.loads(reply(found, "é")) == expected
+
+
+@pytest.mark.parametrize(
+    ("payload", "event"),
+    [
+        (gemini_tool("Output: fine"), None),
+        (copilot_tool("the child ended with exit code 1\n<shellId: 0 completed with exit code 0>"), "PostToolUse"),
+        (COMMAND | {"hook_event_name": "PostToolUseFailure", "error": "Stopped", "is_interrupt": True}, None),
+        ({"hook_event_name": "PostToolUseFailure", "tool_input": {"path": "a"}, "error": "No such file"}, None),
+        (COPILOT | {"prompt": "List the tests", "agentId": "helper"}, "UserPromptSubmit"),
+        ({"hook_event_name": "UserPromptSubmit", "timestamp": "now", "prompt": ""}, None),
+        ({"hook_event_name": "SessionStart", "session_id": "s"}, "SessionStart"),
+        ({"hook_event_name": "beforeSubmitPrompt", "conversation_id": "s", "prompt": "Why?"}, None),
+    ],
+    ids=["passed", "passed after all", "interrupted", "no command", "subagent", "Qwen's repeat", "VS Code", "Cursor"],
+)
+def test_what_gets_no_answer(payload, event):
+    assert understood(payload, event) is None
+
+
+def test_copilot_gets_an_answer_from_its_own_hook_and_none_from_claude_codes(monkeypatch):
+    monkeypatch.setenv("COPILOT_PROJECT_DIR", "/code")
+    claudes = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": "Why?"}
+    assert understood(COPILOT | {"prompt": "Why?"}, "UserPromptSubmit").items() >= claudes.items()
+    assert understood(claudes | {"timestamp": "now"}) is None
+    assert understood(claudes)  # Claude Code itself, started from Copilot CLI's shell
