@@ -139,7 +139,7 @@ def test_any_spelling_of_codex_settings(machine, home, config):
         ("pi", ".pi/agent/extensions/backlore.js", b"// somebody else's"),
         ("copilot", ".copilot/hooks/backlore.json", b"[]"),
         ("copilot", ".copilot/hooks/backlore.json", b"7"),
-        ("opencode", ".config/opencode/opencode.jsonc", b'{"mcp": {"backlore": {"command": "x"}}}'),
+        ("opencode", ".config/opencode/opencode.jsonc", b'{"mcp": []}'),
     ],
     ids=range(11),
 )
