@@ -303,7 +303,8 @@ def test_the_counts_of_the_recorded_samples(machine):
     rows = machine.query(
         """SELECT client, prompts,
             (SELECT count(*) FROM messages m WHERE m.session_id = s.session_id AND role = 'assistant') AS replies,
-            (SELECT [count(*), count(*) FILTER (exit_code != 0)] FROM tool_calls t WHERE t.session_id = s.session_id) AS calls,
+            (SELECT [count(*), count(*) FILTER (exit_code != 0)] FROM tool_calls t
+                WHERE t.session_id = s.session_id) AS calls,
             (SELECT [sum(input_tokens), sum(output_tokens), sum(cache_read_tokens)] FROM usage u
                 WHERE u.session_id = s.session_id) AS tokens
         FROM sessions s WHERE project = 'my-app' ORDER BY ALL"""
