@@ -18,12 +18,16 @@ from backlore.home import Home
 from backlore.model.scope import Filters, Scope
 from backlore.search import relevance as gate
 from backlore.search.budget import Budget
+from backlore.search.context import Context
 from backlore.search.index import Index
+from backlore.search.picker import Listener
+from backlore.search.prompt import Prompt
 from backlore.search.query import Question
 from backlore.search.quote import quotes
-from backlore.search.rank import WEIGHTS_FILE, ranked
+from backlore.search.rank import ranked
 from backlore.search.scope import restriction
 from backlore.search.service import Search
+from backlore.search.weights import WEIGHTS_FILE, load_weights
 from backlore.serve.hooks.inject import MAX_BYTES
 from benchmarks.corpus import backlore, read_labels, session_ids
 
@@ -79,15 +83,15 @@ class Bench:
         examples = {"rank": [], "quote": [], "own": [], "other": []}
         for kind in ("question", "keywords"):
             _, matches = self._matches(label[kind], Scope())
-            examples["rank"].append([(match.features, match.memory["id"] == label["id"]) for match in matches])
+            examples["rank"].append([(match.features, match.entry.id == label["id"]) for match in matches])
             for match in matches:
-                if kind == "question" and match.memory["id"] == label["id"]:
+                if kind == "question" and match.entry.id == label["id"]:
                     found = quotes(match, self.search.weights)
                     examples["quote"].append([(q.features, plain(label["answer"]) in plain(q.text)) for q in found])
         for side in ("own", "other"):
             question, matches = self._matches(label["question"], Scope(None, [label[side]]))
-            for match in gate.on_subject(matches, gate.subject_of(label["question"])):
-                if side == "other" or match.memory["id"] == label["id"]:
+            for match in gate.on_subject(matches, Prompt(label["question"]).subject):
+                if side == "other" or match.entry.id == label["id"]:
                     examples[side].append(gate.gate_features(question, match))
         return examples
 
@@ -116,13 +120,14 @@ class Bench:
         }
 
     def hook(self, prompt, project):
-        budget, scopes = Budget(2000, MAX_BYTES), [Scope(None, [project], loose_notes=True)]
-        return [each["id"] for each in self.search.offer(prompt, scopes, Filters(), budget, 5).memories]
+        context, scopes = Context(Budget(2000, MAX_BYTES), 5), [Scope(None, [project], loose_notes=True)]
+        self.search.offer(prompt, scopes, Filters(), Listener("/"), context)
+        return [each.id for each in context.entries] + [each.memory_id for each in context.lessons]
 
     def measure(self, label):
         search, results = self.search, {}
         for kind in ("question", "keywords"):
-            found = [row["id"] for row in search.recall(label[kind], search.scopes(), Filters(below_threshold=True), 5)]
+            found = [row.id for row in search.recall(label[kind], search.scopes(), Filters(below_threshold=True), 5)]
             results |= {f"{kind} hit@1": label["id"] in found[:1], f"{kind} hit@5": label["id"] in found}
         if label["importance"] >= 6:
             text = search.inject(label["question"], search.scopes(), Filters(), Budget(2000), 5).text
@@ -133,28 +138,42 @@ class Bench:
         return results
 
 
+def save_weights(fitted):
+    Path(WEIGHTS_FILE).write_text(json.dumps(load_weights() | fitted, indent=1) + "\n")
+
+
+def refit(home: Path, corpus: Path) -> None:
+    """Save the weights that rank memories and passages, fitted on all folds."""
+    with tempfile.TemporaryDirectory() as store:
+        backlore(home, store, "backfill", "--threshold", 0)
+        bench = Bench(home, store, read_labels(corpus / "labels.jsonl"))
+        save_weights(bench.fit(bench.asked))
+
+
 @click.command(help=__doc__)
 @click.argument("home", type=EXISTING)
 @click.argument("labels", type=EXISTING)
 @click.argument("chores", type=EXISTING)
-@click.option("--refit", is_flag=True, help="Also fit on all folds, and save the result as the shipped weights.")
-def main(home, labels, chores, refit):
+@click.option(
+    "--refit", "saves", is_flag=True, help="Also fit on all folds, and save the result as the shipped weights."
+)
+def main(home, labels, chores, saves):
     os.environ["HOME"] = str(home)
     with tempfile.TemporaryDirectory() as store:
         backlore(home, store, "backfill", "--threshold", 0)
         bench = Bench(home, store, read_labels(labels))
         results = []
         for fold in sorted({label["fold"] for label in bench.asked}):
-            bench.search.weights = bench.fit([label for label in bench.asked if label["fold"] != fold])
+            bench.search.weights |= bench.fit([label for label in bench.asked if label["fold"] != fold])
             results += [bench.measure(label) for label in bench.asked if label["fold"] == fold]
-        bench.search.weights = bench.fit(bench.asked)
+        bench.search.weights |= bench.fit(bench.asked)
         lines = chores.read_text(encoding="utf-8").splitlines()
         results += [{"false alarms, chores": bool(bench.hook(line, bench.largest[0]))} for line in lines]
     for name in dict.fromkeys(name for result in results for name in result):
         values = [result[name] for result in results if name in result]
         print(f"{name:30} {np.mean(values):.3f}  of {len(values)}")
-    if refit:
-        Path(WEIGHTS_FILE).write_text(json.dumps(bench.search.weights, indent=1) + "\n")
+    if saves:
+        save_weights(bench.search.weights)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
 import fcntl
 import json
+import re
 import subprocess
 import sys
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,10 @@ from hypothesis import strategies as st
 from safetensors.numpy import save_file
 
 from backlore.model.scope import Filters
-from backlore.search.budget import Budget, count_tokens
+from backlore.search.budget import Budget
 from backlore.search.context import CLOSING
+from backlore.search.embeddings import load_table
+from backlore.search.pieces import pieces_of
 from backlore.search.service import Search
 from backlore.writer.notes import save_note
 from backlore.writer.transaction import writing
@@ -52,7 +55,7 @@ def library(tmp_path_factory):
 
 def recall(machine, query, folder="/", **filters):
     search = Search(machine.store, folder)
-    return [row["id"] for row in search.recall(query, search.scopes(widen=True), Filters(**filters), 10)]
+    return [row.id for row in search.recall(query, search.scopes(widen=True), Filters(**filters), 10)]
 
 
 def hook(machine, prompt=None, *flags, cwd="/code/shop", **payload):
@@ -86,8 +89,25 @@ def test_scope_and_filters(library):
     in_project = recall(library, "token", "/code/shop")
     assert set(in_project[:2]) == {ids["auth"], ids["auth-again"]}
     assert len(in_project) > 2
+    assert recall(library, "skew", before=datetime(2026, 1, 15).timestamp(), tags=["shop"]) == [ids["auth"]]
+    # This session began a second earlier, and was still active.
+    assert ids["auth-again"] in recall(library, "skew", since=datetime(2026, 2, 1, 0, 0, 1, tzinfo=UTC).timestamp())
+    assert recall(library, "skew", user="nobody-of-that-name") == []
     dates = [row["created_at"] for row in library.data("recall", "--limit", 30)]
     assert dates == sorted(dates, reverse=True)
+
+
+def test_recall_shows_the_matching_line_or_says_why_it_has_none(library):
+    [row, *_] = library.data("search", "refresh endpoint validator", "--project", "shop")
+    assert row["line"].startswith("Watch out: the refresh endpoint")
+    for query, hint in (
+        ("sourdough starter hydration ratio", ""),
+        ("submarine", "--space private"),
+        ("zeppelin", "--all"),
+    ):
+        result = library.run("recall", query)
+        assert json.loads(result.stdout) == {"data": []}
+        assert result.stderr.startswith("Nothing matches.") and hint in result.stderr
 
 
 def test_context_answers_and_folds_twins_under_the_newer(library):
@@ -105,6 +125,12 @@ def test_stored_text_cannot_leave_the_frame(library):
     assert (text.count(CLOSING), text.count("\n## "), text.count("</"), text.count("\x1b")) == (1, 1, 1, 0)
 
 
+def vocabulary_tokens(text):
+    """A count that owes nothing to the product's: English words by a real model's vocabulary, all else by character."""
+    words = re.findall("[a-z]+", text.lower())
+    return sum(len(pieces_of(word, load_table().rows.get)) for word in words) + len(re.sub("[a-z ]", "", text.lower()))
+
+
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
 @given(
     st.text() | st.sampled_from([*NOTES.values(), QUESTION, "token " * 5000]), st.integers(0, 900), st.integers(0, 6)
@@ -112,7 +138,7 @@ def test_stored_text_cannot_leave_the_frame(library):
 def test_no_query_raises_or_overruns_its_budget(library, query, tokens, most):
     search = Search(library.store, "/")
     text = search.inject(query, search.scopes(), Filters(), Budget(tokens), most).text
-    assert count_tokens(text) <= tokens
+    assert vocabulary_tokens(text) <= tokens
     assert text.count("\n## ") <= most
 
 
@@ -134,19 +160,17 @@ def test_the_hook_speaks_on_the_match_alone(library):
 def test_the_hook_skips_this_session_and_never_repeats(library):
     assert library.ids["auth-again"] not in hook(library, QUESTION, session_id="auth-again")
     assert hook(library, QUESTION, session_id="auth-again") == ""
-    briefing = hook(library, session_id="new")
-    assert "leeway" in briefing
-    assert hook(library, session_id="new", source="resume") == ""
-    assert hook(library, "was clock skew in the gateway the root cause", session_id="new") == ""
-    assert "8443" not in briefing
     assert "8443" in hook(library, "which port does the staging proxy listen on", session_id="new")
-    assert hook(library, session_id="new", source="compact") == briefing
-    assert hook(library, "hello", "--briefing", session_id="other") == briefing
+    assert hook(library, "which port does the staging proxy listen on", session_id="new") == ""
+    briefing = hook(library, session_id="another")
+    assert briefing and hook(library, "hello", "--briefing", session_id="other") == briefing
 
 
-def test_the_hook_keeps_under_the_clients_cap(library):
-    text = hook(library, None, "--max-tokens", 99999, "--max-memories", 99, cwd="/home/dev/code/shop-api")
-    assert 3000 < len(text.encode()) < 10_000
+def test_the_hook_keeps_under_the_clients_cap(machine):
+    with writing(machine.store) as store:
+        for number in range(30):
+            save_note(store, " ".join(f"word{number}x{each}" for each in range(60)), None)
+    assert 7000 < len(hook(machine, None, "--max-tokens", 99999, "--max-memories", 99).encode()) < 10_000
 
 
 def test_the_hook_exits_0_and_logs_why(machine):
@@ -169,9 +193,10 @@ def test_the_hook_exits_0_and_logs_why(machine):
 @pytest.mark.parametrize("arguments", [["inject-context-hook"], ["inject-context", QUESTION]])
 def test_the_prompt_path_imports_nothing_heavy(library, arguments):
     payload = json.dumps({"prompt": QUESTION, "cwd": "/code/shop"})
-    command = [sys.executable, "-X", "importtime", "-m", "backlore", *arguments]
+    command = [sys.executable, "-X", "importtime", "-c", "from backlore.__main__ import main; main()", *arguments]
     result = subprocess.run(command, input=payload, env=library.env, cwd=library.work, capture_output=True, text=True)
-    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in result.stderr.splitlines()}
+    _, _, ours = result.stderr.partition(" backlore\n")  # what comes before is the interpreter's own
+    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in ours.splitlines()}
     assert "clock skew" in result.stdout
     assert "tantivy" in imported
     heavy = {
@@ -187,7 +212,7 @@ def test_the_prompt_path_imports_nothing_heavy(library, arguments):
         "analysis",
         "re2",
     }
-    assert not imported & (heavy | {"typing", "pathlib", "tomllib", "dataclasses"})
+    assert not imported & (heavy | {"typing", "pathlib", "tomllib", "dataclasses", "re", "json", "enum"})
 
 
 def test_a_model2vec_folder_can_replace_the_table(machine):

@@ -29,13 +29,13 @@ LIGHT_COMMANDS = {
 
 def run_if_light(arguments: list[str]) -> bool:
     """Run the command and exit, or return False to leave it to Click."""
-    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
-    position = 2 if words[:1] == ["--home"] else 0
-    if position >= len(words) or (name := words.pop(position)) not in LIGHT_COMMANDS or "--help" in words:
+    words = list(arguments)
+    position = 2 if words[:1] == ["--home"] else 1 if words and words[0].startswith("--home=") else 0
+    if position >= len(words) or (name := words.pop(position)) not in LIGHT_COMMANDS or {"--help", "-h"} & set(words):
         return False
     gc.disable()  # the process is over before a collection could pay
     module = __import__(LIGHT_COMMANDS[name], fromlist=["run"])
-    values, fault = _parse(words, {**module.OPTIONS, "--home": ("home", str, "")})
+    values, fault = parse(words, {**module.OPTIONS, "--home": ("home", str, "")})
     home = Home(values.pop("home", None))
     if name.endswith("-hook"):
         from backlore.serve.hooks.guard import guarded
@@ -51,21 +51,28 @@ def run_if_light(arguments: list[str]) -> bool:
     os._exit(0)
 
 
-def _parse(words: list[str], options: Options) -> tuple[dict[str, Any], str | None]:
+def parse(words: list[str], options: Options) -> tuple[dict[str, Any], str | None]:
+    """The values, and a fault if Click would not give the same."""
     values: dict[str, Any] = {}
-    fault = None
+    faults: dict[str, str] = {}
     remaining = iter(words)
     for word in remaining:
-        if word not in options or word == "QUERY":
-            if word.startswith("-") or "QUERY" not in options:
-                fault = f"unknown argument {word}"
+        flag, has_value, value = word.partition("=")
+        if not word.startswith("-") and "QUERY" in options:
             values["query"] = (*values.get("query", ()), word)
-            continue
-        parameter, kind, _ = options[word]
-        try:
-            values[parameter] = True if kind is bool else kind(next(remaining))
-            if kind in (int, float) and not values[parameter] >= 0:
-                raise ValueError
-        except (StopIteration, ValueError):
-            fault = f"{word} needs a value of type {kind.__name__}"
-    return values, fault
+        elif not word.startswith("-") or flag not in options:
+            faults[word] = f"unknown argument {word}"
+        elif (option := options[flag])[1] is bool:
+            values[option[0]] = True
+            if has_value:
+                faults[word] = f"{flag} takes no value"
+        else:
+            parameter, kind, _ = option
+            faults.pop(flag, None)  # of a flag that is repeated, only the last value counts
+            try:
+                values[parameter] = kind(value if has_value else next(remaining))
+                if kind is not str and not values[parameter] >= 0:
+                    raise ValueError
+            except (StopIteration, ValueError):
+                faults[flag] = f"{flag} needs a value of type {kind.__name__}"
+    return values, next(iter(faults.values()), None)

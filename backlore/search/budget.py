@@ -1,22 +1,34 @@
 """Counts tokens without a tokenizer, erring on the high side."""
 
 import math
-import re
 
-# No common tokenizer does much worse than a token for each of these.
-_TOKEN = re.compile(r"[A-Z]?[a-z]{1,7}|[A-Z]{1,2}|[^ ]|(?<=[0-9,]) (?=[0-9])")
+# Each character as its kind: a small letter, a capital, a digit, a comma, a space, or any other mark.
+_KINDS = bytes(
+    ord("a" if c.islower() else "A" if c.isupper() else "0" if c.isdigit() else c if c in ", " else ".")
+    for c in map(chr, range(256))
+)
+_ONLY_SMALL = bytes.maketrans(b"A0,.", b"    ")
 _LONGEST_WORD = 32
 _CHARACTERS_A_TOKEN = 3.5
 
 
 def count_tokens(text: str) -> int:
-    count: float = len(_TOKEN.findall(text))
+    count: float = _count_pieces(text)
     # Random text costs nearly a token a character, and a symbol or an emoji one a byte.
     count += sum([len(word) / 4 for word in text.split() if len(word) > _LONGEST_WORD and _is_random(word)])
     if not text.isascii():
         count += (len(text.encode(errors="replace")) - len(text)) / 2
         count += 1.5 * sum([not each.isalnum() for each in text if each > "\u2500"])
     return math.ceil(max(count, len(text) / _CHARACTERS_A_TOKEN))
+
+
+def _count_pieces(text: str) -> int:
+    """No common tokenizer does much worse than a token for seven small letters with the capital before them, for two
+    other capitals, for a digit or a mark, and for a space between numbers."""
+    kinds = text.encode("ascii", "replace").translate(_KINDS).replace(b"Aa", b" a")
+    small = sum([(len(run) + 6) // 7 for run in kinds.translate(_ONLY_SMALL).split()])
+    others = len(kinds) - kinds.count(b"a") - kinds.count(b" ") - kinds.count(b"AA")
+    return small + others + kinds.replace(b",", b"0").replace(b"0", b"00").count(b"0 0")
 
 
 def _is_random(word: str) -> bool:

@@ -25,12 +25,12 @@ def fold(matches: list[Match], most: int) -> list[list[Match]]:
         elif len(groups) < most:
             outdated = (place for place, group in enumerate(groups) if _follows(match, group[0]))
             groups.insert(next(outdated, len(groups)), [match])
-    return [sorted(group, key=lambda match: -match.memory["time"]) for group in groups]
+    return [sorted(group, key=lambda match: -match.entry.time) for group in groups]
 
 
 def _say_the_same(one: Match, other: Match) -> bool:
-    links = one.memory["links"]
-    if any(link["id"] == other.memory["id"] and link["relation"] in ("plan_for", "implements") for link in links):
+    links = one.entry.links
+    if any(link["id"] == other.entry.id and link["relation"] in ("plan_for", "implements") for link in links):
         return True
     if _nearness(one, other) < _ALMOST_THE_SAME:
         return False
@@ -40,7 +40,7 @@ def _say_the_same(one: Match, other: Match) -> bool:
 
 def _follows(newer: Match, older: Match) -> bool:
     return (
-        newer.memory["time"] > older.memory["time"]
+        newer.entry.time > older.entry.time
         and newer.score >= older.score - _CLOSE_CALL
         and 2 * len(set(newer.found) & set(older.found)) > len(set(older.found))
         and _nearness(newer, older) >= _SAME_SUBJECT

@@ -10,6 +10,7 @@ from tantivy import Occur, Query
 
 from backlore.home import Home
 from backlore.policy.catalog import Catalog
+from backlore.search.generation import folder_of
 from backlore.search.part import Part
 from backlore.search.pieces import MappedTable
 from backlore.search.scope import FIRST_PART, facet
@@ -22,8 +23,6 @@ if TYPE_CHECKING:
 
     Clauses = list[tuple[Occur, Query]]
 
-# Raise it when the index's content or layout changes; the next write then builds a new one.
-FORMAT = 1
 # Sessions and short memories stand on separate shelves, or many commits would swamp the sessions' word statistics.
 SESSIONS, SHORT = "sessions", "short"
 
@@ -32,7 +31,7 @@ class Shelf:
     """One Tantivy index, as it was when opened."""
 
     def __init__(self, folder: str) -> None:
-        opened = tantivy.Index.open(folder)
+        opened = tantivy.Index.open(folder) if os.access(folder, os.W_OK) else _open_read_only(folder)
         self.searcher, self.schema = opened.searcher(), opened.schema
         self.size = self.searcher.num_docs
         self._counts: dict[str, int] = {}
@@ -43,9 +42,9 @@ class Shelf:
             self._counts[term] = min(self.searcher.doc_freq("terms", term), self.size) if self.size else 0
         return self._counts[term]
 
-    def leading(self, clauses: Clauses, limit: int, order: str) -> list[Part]:
-        """One part for each memory, by falling `time` or `importance`."""
-        return self._parts([*clauses, (Occur.Must, facet(self.schema, FIRST_PART))], limit, order_by_field=order)
+    def newest(self, clauses: Clauses, limit: int) -> list[Part]:
+        """One part for each memory."""
+        return self._parts([*clauses, (Occur.Must, facet(self.schema, FIRST_PART))], limit, order_by_field="time")
 
     def candidates(self, question: Question, clauses: Clauses, limit: int) -> list[Part]:
         """The parts that BM25 likes best, with the question's own weights in place of Tantivy's."""
@@ -70,13 +69,24 @@ class Shelf:
         return [Part(self.searcher.doc(address)) for _, address in hits]
 
 
+def _open_read_only(folder: str) -> tantivy.Index:
+    """Tantivy writes a lock file even to read, so it is shown a folder of links. It maps the files at once."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as links:
+        for name in os.listdir(folder):
+            if not name.endswith(".lock"):
+                os.symlink(os.path.join(folder, name), os.path.join(links, name))
+        opened = tantivy.Index.open(links)
+        opened.config_reader("Manual")
+        return opened
+
+
 class Index:
     """A generation of the index: two shelves and the table of word vectors that they were made with."""
 
     def __init__(self, home: Home, generation: str) -> None:
-        if not generation.startswith(f"{FORMAT}-"):
-            raise ValueError("another release wrote it")
-        folder = os.path.join(home.index, generation)
+        self.folder = folder = folder_of(home, generation)
         self.shelves = self.sessions, self.short = [Shelf(os.path.join(folder, name)) for name in (SESSIONS, SHORT)]
         self.schema = self.sessions.schema
         self.table = MappedTable(folder)

@@ -15,7 +15,7 @@ _FEWEST_POSTINGS = 250  # a commit is not a better match for being short
 
 class Match:
     def __init__(self, question: Question, part: Part) -> None:
-        self.question, self.part, self.memory = question, part, part.memory
+        self.question, self.part, self.entry = question, part, part.entry
         self.score = 0.0
         self.found: list[Word] = []  # the words that are there as they were typed
         size = len(part.roles)

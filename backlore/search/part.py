@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import json
 from bisect import bisect_left
 from zlib import crc32
 
+from backlore import light_json
+from backlore.search.entry import Entry
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     import tantivy
 
 # The roles of the passages that open every part, in their order.
@@ -28,7 +28,7 @@ def term_key(term: str) -> int:
 class Part:
     def __init__(self, document: tantivy.Document) -> None:
         self._document = document
-        self.memory: dict[str, Any] = json.loads(document["memory"][0])
+        self.entry = Entry(light_json.loads(document["entry"][0]))
         self.roles: bytes = document["roles"][0]  # the first letter of each passage's role
         self.vectors: bytes = document["vectors"][0]  # one for each passage, then one for the whole
         self.postings = memoryview(document["postings"][0]).cast("I")
@@ -43,7 +43,7 @@ class Part:
 
     def passages(self) -> list[tuple[int, str, str]]:
         """Turn, role and text, the head's left empty."""
-        passages: list[tuple[int, str, str]] = json.loads(self._document["passages"][0])
+        passages: list[tuple[int, str, str]] = light_json.loads(self._document["passages"][0])
         return [(0, "", "")] * HEAD + passages
 
     def whole_vector(self) -> bytes:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from backlore.model.kinds import Kind
+from backlore.model.memory import Memory
 from backlore.search.part import CONCLUSION, FILES, SUMMARY, TITLE
 
 PASSAGE_CHARACTERS = 260
@@ -14,15 +16,35 @@ _MOST_FILES = 60
 Passage = tuple[int, str, str]  # turn, role, text
 
 
-def parts_of(memory: dict[str, Any], messages: list[Passage]) -> Iterator[list[Passage]]:
+class Document(Memory):
+    """A memory on its way into the index."""
+
+    project_id: str | None
+    folder: str | None
+    native_id: str | None
+    user: str | None
+    files: list[str]
+    links: list[dict[str, str]]
+    time: int
+    active_time: int
+    messages: list[Passage]
+
+    def as_entry(self) -> dict[str, Any]:
+        """The fields of an `Entry`."""
+        source = (self.client, self.kind, self.author and f"by {self.author}", self.project and f"in {self.project}")
+        kept = {name: getattr(self, name) for name in ("project_id", "folder", "links", "time")}
+        return self.as_json() | kept | {"source": " ".join(filter(None, source)), "is_note": self.kind == Kind.NOTE}
+
+
+def parts_of(memory: Document) -> Iterator[list[Passage]]:
     """Each part opens with the memory's title, summary and files, which are matched but not quoted."""
-    files = " ".join("/".join(file.split("/")[-2:]) for file in (memory["files"] or [])[:_MOST_FILES])
+    files = " ".join("/".join(file.split("/")[-2:]) for file in memory.files[:_MOST_FILES])
     head = [
-        (0, TITLE, " ".join([memory["title"], *(memory["topics"] or []), *memory["tags"]])),
-        (0, SUMMARY, memory["summary"]),
+        (0, TITLE, " ".join([memory.title, *(memory.topics or []), *memory.tags])),
+        (0, SUMMARY, memory.summary),
         (0, FILES, files),
     ]
-    body = list(_passages(messages))
+    body = list(_passages(memory.messages))
     parts = 1 + len(body) // PASSAGES_IN_A_PART
     for part in range(parts):
         yield head + body[len(body) * part // parts : len(body) * (part + 1) // parts]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import mmap
 import os
-import re
 from bisect import bisect_left
 
 import simsimd
@@ -18,12 +17,13 @@ if TYPE_CHECKING:
 WORD_START = "^"
 # The table's files: pieces in sorted records of one width, their vectors as bytes, and the scale of each.
 PIECES, VECTORS, SCALES = "pieces.table", "vectors.table", "scales.table"
+SHIPPED_TABLE = os.path.join(os.path.dirname(__file__), "vectors")
 RECORD_BYTES = 24
 _LONGEST_PIECE = 16
 # Rows have one length, so a dot product, which costs half as much as a cosine, says how near two are.
 ROW_LENGTH = 240
 # The high byte of a half-precision product of 20,480 or more, which is a cosine of 0.36.
-_NEAR = re.compile(b"[\x75-\x7b]")
+_IS_NEAR = bytes(0x75 <= high <= 0x7B for high in range(256))
 
 
 def pieces_of(word: str, row_of: Callable[[str], int | None]) -> list[int]:
@@ -40,6 +40,9 @@ def pieces_of(word: str, row_of: Callable[[str], int | None]) -> list[int]:
 
 class MappedTable:
     def __init__(self, folder: str) -> None:
+        """`folder` is a generation of the index. It has a table only if the user named a model."""
+        if not os.path.exists(os.path.join(folder, PIECES)):
+            folder = SHIPPED_TABLE
         self._pieces, vectors, scales = (_mapped(os.path.join(folder, name)) for name in (PIECES, VECTORS, SCALES))
         self._vectors, self._scales = memoryview(vectors).cast("b"), memoryview(scales).cast("f")
         self._rows = range(len(self._scales))
@@ -66,9 +69,10 @@ class MappedTable:
             asked = matrix(b"".join(map(quantised, vectors)), self.width)
             known = matrix(self._vectors[first * self.width : last * self.width], self.width)
             products = bytes(memoryview(simsimd.cdist(asked, known, metric="dot", out_dtype="float16")))  # type: ignore[arg-type]
-            for near in _NEAR.finditer(products[1::2]):
-                position, row = divmod(near.start(), last - first)
-                half = int.from_bytes(products[2 * near.start() : 2 * near.end()], "little")
+            is_near, near = products[1::2].translate(_IS_NEAR), -1
+            while (near := is_near.find(1, near + 1)) >= 0:
+                position, row = divmod(near, last - first)
+                half = int.from_bytes(products[2 * near : 2 * near + 2], "little")
                 cosine = math.ldexp(1024 + (half & 1023), (half >> 10) - 25) / ROW_LENGTH**2
                 found[position].append((cosine, self._record(first + row).decode().strip()[1:]))
         return [sorted(each, reverse=True) for each in found]

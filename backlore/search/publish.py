@@ -9,33 +9,44 @@ import os
 import shutil
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 
+import filelock
+
+from backlore.analytics.publish import publish_hints
 from backlore.errors import BackloreError
 from backlore.files import read_text, write_atomically
 from backlore.home import Home
+from backlore.model.kinds import Kind
 from backlore.policy.catalog import CATALOG
-from backlore.search.index import FORMAT, is_sound
+from backlore.search.generation import STAMP, new_generation
+from backlore.search.index import is_sound
+from backlore.search.passages import Document
+from backlore.search.publish_lessons import publish_lessons
 from backlore.settings import Settings
-from backlore.warehouse.connection import Connection, Row, among, column, connect, get_state, rows, set_state, turn
+from backlore.warehouse.connection import Connection, among, column, connect, get_state, locked, rows, set_state
 from backlore.warehouse.memories import MEMORY_FIELDS
 from backlore.warehouse.projects import catalog_of
+from backlore.warehouse.thresholds import apply_thresholds
 
 _TOKEN = "token"  # a file in the index, and a row in the warehouse, that change together with each publication
 _MEMORIES_AT_ONCE = 400
 _WANTED = """
-SELECT id, hash(c.title, c.summary, c.project, c.project_id, c.space, c.tags, c.topics, c.files, c.importance_score,
-    c.created_at, c.transcript_path, c.stored, d.digest, a.analyser, i.keys, l.links) AS fingerprint
+SELECT id, c.kind, hash(
+    c.title, c.summary, c.project, c.project_id, c.space, c.tags, c.topics, c.files, c.importance_score, c.created_at,
+    c.active_at, c.transcript_path, c.stored, c.author, c."user", c.folder, d.digest, a.analyser, i.keys, l.links
+) AS fingerprint
 FROM candidates c JOIN documents d USING (id) JOIN analyses a USING (id)
 LEFT JOIN (SELECT id, bit_xor(key) AS keys FROM inherited GROUP BY id) i USING (id)
 LEFT JOIN memory_links l USING (id)
-WHERE NOT c.archived AND NOT c.is_copy AND (c.stored OR c.kind = 'session')
+WHERE NOT c.archived AND NOT c.withheld AND NOT c.is_copy AND (c.stored OR c.kind = 'session')
 """
 
 
 def publish(
     home: Home, settings: Settings, db: Connection, *, afresh: bool = False, touched: Collection[str] | None = None
 ) -> None:
-    """Call with the turn held and no transaction open. `afresh` builds a new index and removes the old one.
+    """Call with the lock held and no transaction open. `afresh` builds a new index and removes the old one.
 
     `touched` has the ids of all memories that changed since the last call; without it, every memory is compared.
     """
@@ -43,16 +54,17 @@ def publish(
     generation = get_state(db, "index")
     if afresh or not generation or get_state(db, "index_recipe") != recipe or not _is_ours(home, db, generation):
         touched = None
-        generation = f"{FORMAT}-{os.urandom(6).hex()}"
+        generation = new_generation()
         db.begin()
         db.execute("DELETE FROM published")
         set_state(db, "index", generation)
         set_state(db, "index_recipe", recipe)
         db.commit()
-    compared = "true" if touched is None else f"id IN {among(_with_relatives(db, touched))}"
+    touched = None if touched is None else _with_relatives(db, touched)
+    compared = "true" if touched is None else f"id IN {among(touched)}"
     db.execute(
         f"""CREATE OR REPLACE TEMP TABLE due AS
-        SELECT id, wanted.fingerprint, published.id IS NOT NULL AS was_published
+        SELECT id, kind, wanted.fingerprint, published.id IS NOT NULL AS was_published
         FROM ({_WANTED} AND {compared}) wanted FULL JOIN (FROM published WHERE {compared}) published USING (id)
         WHERE published.fingerprint IS NULL OR published.fingerprint IS DISTINCT FROM wanted.fingerprint"""
     )
@@ -64,13 +76,30 @@ def publish(
             raise BackloreError(
                 f"the change is saved, but the search index is behind until the next run: {error}"
             ) from None
+    publish_lessons(folder, settings.embedding_model, db, touched)
     _write_catalog(home, db, generation)
 
 
 def republish(home: Home, *, afresh: bool) -> None:
     """Bring the index up to date, or build a new one."""
-    with turn(home), connect(home.warehouse) as db:
-        publish(home, Settings(home), db, afresh=afresh)
+    with locked(home):
+        _republish(home, afresh=afresh)
+
+
+def catch_up(home: Home) -> None:
+    """For a warehouse that was changed from outside. A writer at work will publish, so nobody waits for one."""
+    with suppress(filelock.Timeout), filelock.FileLock(home.path("warehouse.lock"), timeout=0):
+        _republish(home, afresh=False)
+
+
+def _republish(home: Home, *, afresh: bool) -> None:
+    settings = Settings(home)
+    with connect(home.warehouse) as db:
+        apply_thresholds(db, settings)
+        publish(home, settings, db, afresh=afresh)
+        publish_hints(home, db)
+    # This satisfies readers. The next write finds no stamp of its own, and so checks all that a write derives.
+    write_atomically(os.path.join(home.index, STAMP), repr(settings.thresholds).encode())
 
 
 def _is_ours(home: Home, db: Connection, generation: str) -> bool:
@@ -101,8 +130,8 @@ def _write(folder: str, settings: Settings, db: Connection) -> None:
     db.commit()
     with Indexer(folder, settings.embedding_model) as indexer:
         write_atomically(token_path, token.encode())
-        indexer.remove(column(db, "SELECT id FROM due WHERE was_published"))
-        for memories in _contents(db, column(db, "SELECT id FROM due WHERE fingerprint IS NOT NULL ORDER BY id")):
+        indexer.remove(db.execute("SELECT id, kind FROM due WHERE was_published").fetchall())
+        for memories in _documents(db):
             indexer.add(memories)
     db.begin()
     set_state(db, "index_token", token)
@@ -111,17 +140,20 @@ def _write(folder: str, settings: Settings, db: Connection) -> None:
     db.commit()
 
 
-def _contents(db: Connection, ids: list[str]) -> Iterator[list[Row]]:
-    """Each memory's printed fields, with `messages` and the other things that it is found by."""
-    sessions = [each for each in ids if each.startswith("s")]
-    others = [each for each in ids if not each.startswith("s")]
+def _documents(db: Connection) -> Iterator[list[Document]]:
+    """The memories that are due, a few at a time."""
+    sessions, others = (
+        column(db, f"SELECT id FROM due WHERE kind {comparison} '{Kind.SESSION}' ORDER BY id")
+        for comparison in ("=", "!=")
+    )
     for group, size in ((sessions, _MEMORIES_AT_ONCE), (others, 25 * _MEMORIES_AT_ONCE)):
         for start in range(0, len(group), size):
             wanted = among(group[start : start + size])
             memories = rows(
                 db,
-                f"""SELECT {MEMORY_FIELDS}, coalesce(links, []) AS links, project_id, native_id, files, body,
-                    epoch(c.created_at)::BIGINT AS time
+                f"""SELECT {MEMORY_FIELDS}, coalesce(links, []) AS links, project_id, folder, native_id, "user", body,
+                    coalesce(files, []) AS files, epoch(c.created_at)::BIGINT AS time,
+                    epoch(greatest(active_at, c.created_at))::BIGINT AS active_time
                 FROM candidates c JOIN (SELECT id, body FROM documents) USING (id) LEFT JOIN memory_links USING (id)
                 WHERE id IN {wanted} ORDER BY id""",
             )
@@ -134,7 +166,7 @@ def _contents(db: Connection, ids: list[str]) -> Iterator[list[Row]]:
             for memory in memories:
                 body = memory.pop("body")
                 memory["messages"] = [(0, memory["kind"], body)] if body else messages[memory["id"]]
-            yield memories
+            yield list(map(Document, memories))
 
 
 def _write_catalog(home: Home, db: Connection, generation: str) -> None:

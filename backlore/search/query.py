@@ -6,13 +6,13 @@ import math
 
 from backlore.search.part import term_key
 from backlore.search.pieces import WORD_START, quantised
-from backlore.search.terms import stems, words
+from backlore.search.prompt import both_ends
+from backlore.search.terms import composed, stems, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from backlore.search.index import Index
 
-MAX_QUERY_CHARACTERS = 4000
 SAME_WORD = 0.9  # the credit of a mended typo; a relative has less
 _MOST_WORDS = 24
 _MOST_RELATIVES = 5
@@ -40,8 +40,7 @@ class Question:
         self._index = index
         self._table = table = index.table
         self._size = index.sessions.size + _SHORT_SHARE * index.short.size
-        if len(text) > MAX_QUERY_CHARACTERS:  # a request is at one end of what was pasted
-            text = f"{text[: MAX_QUERY_CHARACTERS // 2]} {text[-MAX_QUERY_CHARACTERS // 2 :]}"
+        text = composed(both_ends(text))
         self.text = text.lower()
         for asking in () if text.isascii() else _ASKING_IN_CJK.split():
             text = text.replace(asking, " ")

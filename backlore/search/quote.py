@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import math
-import re
 
 from backlore.search.match import Match
 from backlore.search.part import CONCLUSION, HEAD
-from backlore.search.rank import weigh
+from backlore.search.weights import weigh
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from backlore.search.rank import Weights
+    from collections.abc import Callable
 
+    from backlore.search.weights import Weights
+
+_LETTERS = bytes.maketrans(bytes(range(ord("a"), ord("z") + 1)), b"a" * 26)
 # How a question asks for a kind of answer, and how a passage shows one of that kind.
-_KINDS = (
-    (("file", "where"), r"\w\.[a-z]{1,4}\b"),
-    (("why", "caus"), "cause| so |since "),
-    (("function", "helper", "method", "flag", "option", "name", "setting", "command", "variable", "field"), "`"),
+_KINDS: tuple[tuple[tuple[str, ...], Callable[[str], bool]], ...] = (
+    (("file", "where"), lambda text: b"a.a" in text.encode().translate(_LETTERS)),
+    (("why", "caus"), lambda text: "cause" in text or " so " in text or "since " in text),
+    (
+        ("function", "helper", "method", "flag", "option", "name", "setting", "command", "variable", "field"),
+        lambda text: "`" in text,
+    ),
 )
 
 
@@ -33,8 +38,8 @@ def quotes(match: Match, weights: Weights, weighed: int = 40) -> list[Quote]:
     """Of the `weighed` passages that match best, the likeliest first."""
     passages, shares, windows, nearness = match.part.passages(), match.shares, match.windows, match.nearness
     last, best_share = len(passages) - 1, max(shares[HEAD:], default=0) or 1
-    wanted = [re.compile(sign) for cues, sign in _KINDS if any(cue in match.question.text for cue in cues)]
-    summarised = [line.partition("): ")[2][5:45] for line in match.memory["summary"].split("\n") if len(line) > 45]
+    wanted = [sign for cues, sign in _KINDS if any(cue in match.question.text for cue in cues)]
+    summarised = [line.partition("): ")[2][5:45] for line in match.entry.summary.split("\n") if len(line) > 45]
     # For each passage: how far into its message it is, and how well the prompt before it matched.
     depths, prompts = [0] * HEAD, [0.0] * HEAD
     for place in range(HEAD, last + 1):
@@ -54,7 +59,7 @@ def quotes(match: Match, weights: Weights, weighed: int = 40) -> list[Quote]:
             "plan": (role == "plan") / 4,
             "conclusion": (role == CONCLUSION) / 4,
             "summarised": any(line and line in text for line in summarised) / 4,
-            "of_the_kind": any(sign.search(text) for sign in wanted) / 4,
+            "of_the_kind": any(sign(text) for sign in wanted) / 4,
             "names_code": min(text.count("`"), 4) / 16,
             "size": math.log(len(text) + 20) / 4,
             "depth": math.log1p(min(depths[place], 12)) / 4,

@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import json
-import os
-
 from backlore.search.match import Match
+from backlore.search.weights import weigh
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from backlore.search.index import Clauses, Index
     from backlore.search.query import Question
+    from backlore.search.weights import Weights
 
-    # Model ("rank", "quote" or "gate") to feature to weight.
-    Weights = dict[str, dict[str, float]]
-
-WEIGHTS_FILE = os.path.join(os.path.dirname(__file__), "weights.json")
 CANDIDATES = 24
 # In the units of the score, which is a log-odds: together these settle close calls and no more.
 _FOR_A_POINT_OF_IMPORTANCE = 0.03
@@ -26,32 +21,22 @@ _FOR_A_NOTE = 0.5
 _NEAR_ENOUGH = 0.3
 
 
-def load_weights() -> Weights:
-    with open(WEIGHTS_FILE, "rb") as file:
-        weights: Weights = json.load(file)
-    return weights
-
-
-def weigh(features: dict[str, float], weights: dict[str, float]) -> float:
-    return sum([weights[name] * value for name, value in features.items()])
-
-
 def ranked(index: Index, question: Question, clauses: Clauses, weights: Weights, limit: int) -> list[Match]:
     """The best part of each matching memory, best first. Gives more than `limit` when that is small."""
     parts = index.sessions.candidates(question, clauses, max(CANDIDATES, limit + limit // 2))
     parts += index.short.candidates(question, clauses, max(CANDIDATES // 2, limit))
     matches = [Match(question, part) for part in parts]
-    newest = max((match.memory["time"] for match in matches), default=0)
+    newest = max((match.entry.time for match in matches), default=0)
     for match in matches:
-        memory = match.memory
+        entry = match.entry
         match.score = (
             weigh(match.features, weights["rank"])
-            + _FOR_A_POINT_OF_IMPORTANCE * memory["importance_score"]
-            + _FOR_BEING_NEWEST * 0.5 ** ((newest - memory["time"]) / _HALF_LIFE_SECONDS)
-            + _FOR_A_NOTE * (memory["kind"] == "note")
+            + _FOR_A_POINT_OF_IMPORTANCE * entry.importance_score
+            + _FOR_BEING_NEWEST * 0.5 ** ((newest - entry.time) / _HALF_LIFE_SECONDS)
+            + _FOR_A_NOTE * entry.is_note
         )
     best: dict[str, Match] = {}
-    for match in sorted(matches, key=lambda each: (-each.score, each.memory["id"])):
+    for match in sorted(matches, key=lambda each: (-each.score, each.entry.id)):
         if match.found or max(match.nearness) >= _NEAR_ENOUGH:
-            best.setdefault(match.memory["id"], match)
+            best.setdefault(match.entry.id, match)
     return list(best.values())

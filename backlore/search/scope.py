@@ -1,4 +1,4 @@
-"""Which memories a reader may see."""
+"""A scope and filters as clauses of a Tantivy query."""
 
 from __future__ import annotations
 
@@ -6,33 +6,27 @@ import os
 
 from tantivy import FieldType, Occur, Query, Schema
 
-from backlore.model.scope import Filters, Scope
-from backlore.settings import DEFAULT_SPACE
+from backlore.model.scope import PLACE_COLUMNS, Filters, Scope
+from backlore.search.terms import composed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from backlore.search.passages import Document
 
 # Facets are exact terms that say what a memory is and where it belongs.
 STORED = "stored"
 FIRST_PART = "first-part"
-LOOSE_NOTE = "loose-note"
+_END_OF_TIME = 2**62
 
 
-def facets_of(memory: dict[str, Any], *, is_first_part: bool) -> set[str]:
-    facets = {f"id:{memory['id']}", f"space:{memory['space']}", f"project:{memory['project_id']}"}
-    facets.update(f"tag:{tag.lower()}" for tag in memory["tags"])
+def facets_of(memory: Document, *, is_first_part: bool) -> set[str]:
+    facets = {f"{name}:{getattr(memory, name) or ''}" for name in ("id", "user", "native_id", *PLACE_COLUMNS)}
+    facets.update(f"tag:{tag.lower()}" for tag in memory.tags)
     # Every ending of each path, so that a file is found from any worktree or subfolder.
-    for file in memory["files"] or ():
-        parts = file.replace("\\", "/").strip("/").split("/")
+    for file in memory.files:
+        parts = composed(file).replace("\\", "/").strip("/").split("/")
         facets.update("file:" + "/".join(parts[start:]) for start in range(len(parts)))
-    flags = {
-        f"native:{memory['native_id']}": memory["native_id"],
-        STORED: memory["stored"],
-        FIRST_PART: is_first_part,
-        LOOSE_NOTE: (memory["kind"], memory["project_id"], memory["space"]) == ("note", None, DEFAULT_SPACE),
-    }
-    return facets | {facet for facet, holds in flags.items() if holds}
+    return facets | {facet for facet, holds in ((STORED, memory.stored), (FIRST_PART, is_first_part)) if holds}
 
 
 def facet(schema: Schema, name: str) -> Query:
@@ -43,16 +37,27 @@ def restriction(schema: Schema, scope: Scope, filters: Filters) -> list[tuple[Oc
     """Clauses that add nothing to a score."""
     names = [f"tag:{tag}" for tag in filters.tags] + [STORED] * (not filters.below_threshold)
     if filters.file is not None:
-        names.append("file:" + filters.file.replace(os.sep, "/").strip("/"))
-    if scope.space is not None:
-        names.append(f"space:{scope.space}")
+        names.append("file:" + composed(filters.file).replace(os.sep, "/").strip("/"))
+    if filters.user is not None:
+        names.append(f"user:{filters.user}")
     required = [facet(schema, name) for name in names]
     if filters.since is not None:
-        required.append(Query.range_query(schema, "time", FieldType.Integer, int(filters.since), 2**62))
-    if scope.projects is not None:
-        names = [f"project:{project}" for project in scope.projects] + [LOOSE_NOTE] * scope.loose_notes
-        required.append(Query.boolean_query([(Occur.Should, facet(schema, name)) for name in names]))
+        required.append(Query.range_query(schema, "active", FieldType.Integer, int(filters.since), _END_OF_TIME))
+    if filters.before is not None:
+        required.append(
+            Query.range_query(schema, "time", FieldType.Integer, -_END_OF_TIME, -int(-filters.before // 1) - 1)
+        )
+    if all(places := scope.places()):
+        musts = (
+            [(Occur.Must, facet(schema, f"{name}:{value or ''}")) for name, value in each.items()] for each in places
+        )
+        required.append(Query.boolean_query([(Occur.Should, Query.boolean_query(each)) for each in musts]))
+    unwanted = [f"{kind}:{name}" for name in filters.without if name for kind in ("id", "native_id")]
     return [
         *((Occur.Must, Query.const_score_query(query, 0.0)) for query in required),
-        *((Occur.MustNot, facet(schema, f"{kind}:{name}")) for name in filters.without for kind in ("id", "native")),
+        *((Occur.MustNot, facet(schema, name)) for name in unwanted),
     ]
+
+
+def among(schema: Schema, ids: list[str]) -> list[tuple[Occur, Query]]:
+    return [(Occur.Must, Query.boolean_query([(Occur.Should, facet(schema, f"id:{each}")) for each in ids]))]

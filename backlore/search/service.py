@@ -5,41 +5,38 @@ from __future__ import annotations
 import os
 
 from backlore.errors import BackloreError
+from backlore.files import read_text
 from backlore.home import Home
-from backlore.model.scope import Filters, Scope
+from backlore.model.scope import DEFAULT_SPACE, Filters, Scope
 from backlore.policy.catalog import Catalog
+from backlore.policy.gate import Gate
 from backlore.projects.repository import find_repository
-from backlore.search import context, relevance
 from backlore.search.budget import Budget
-from backlore.search.fold import fold
-from backlore.search.index import Index
-from backlore.search.query import Question
-from backlore.search.quote import quotes
-from backlore.search.rank import load_weights, ranked
-from backlore.search.scope import restriction
-from backlore.settings import DEFAULT_SPACE, Settings
+from backlore.search.context import Context
+from backlore.search.generation import STAMP, folder_of
+from backlore.search.lesson_file import LessonFile, PublishedLesson, lesson_paths
+from backlore.search.picker import Listener, Picker
+from backlore.search.prompt import Prompt
+from backlore.search.weights import load_weights
+from backlore.settings import Settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Container
-    from typing import Any, TypeVar
+    from collections.abc import Callable
+    from typing import TypeVar
 
-    from backlore.search.match import Match
-    from backlore.search.part import Part
+    from backlore.search.finder import Finder
+    from backlore.search.results import Found
 
     T = TypeVar("T")
 
-_PASSAGES_IN_A_ROW = 3
-_ROWS_RANKED = 28  # a search has more time than a hook, and its order should not depend on a small limit
-_BRIEFING_CANDIDATES = 20
-_LEAST_SHARE = 0.2  # of a query's weight, for a memory to be injected at all
-_INTERNAL_FIELDS = ("time", "files", "project_id", "native_id")
+_OFFERED_TOKENS = 450  # for quotes that nobody asked for by name
 
 
 class Search:
     """The index as it is now, seen from one folder. Make a new one for each request.
 
-    An index that is lost or damaged is rebuilt from the warehouse, unless `may_repair` is false.
+    An index that is lost, damaged or behind the warehouse is brought up to date, unless `may_repair` is false.
     """
 
     def __init__(self, home: Home, folder: str, *, may_repair: bool = True) -> None:
@@ -47,7 +44,13 @@ class Search:
         self.settings, self.catalog, self.weights = Settings(home), Catalog.published(home), load_weights()
         if not self.catalog.generation and os.path.exists(home.warehouse):
             self._repair("it is missing", afresh=False)
-        self.project = self.catalog.project_at(folder, self.settings)
+        elif may_repair and _is_behind(home, self.settings):
+            from backlore.search.publish import catch_up
+
+            catch_up(home)
+            self.catalog = Catalog.published(home)
+        self.gate = Gate(self.settings, self.catalog)
+        self.here = self.gate.at(folder)
 
     def scopes(
         self, space: str | None = None, project: str | None = None, widen: bool = False, strict: bool = False
@@ -60,9 +63,9 @@ class Search:
             return [Scope(space, named)]
         if space is not None:
             return [Scope(space)]
-        if self.project is None:
+        if self.here.project_id is None:
             return [Scope(None, [], loose_notes=True) if strict else Scope(DEFAULT_SPACE)]
-        return [Scope(None, [self.project], loose_notes=True)] + [Scope(DEFAULT_SPACE)] * widen
+        return [Scope(None, [self.here.project_id], loose_notes=True)] + [Scope(DEFAULT_SPACE)] * widen
 
     def project_path(self, path: str) -> str:
         """A path as the file filter wants it: from the project's root, where that is known."""
@@ -72,87 +75,85 @@ class Search:
         roots = [root for root in self.catalog.folders if os.path.isabs(path) and full.startswith(root + os.sep)]
         return os.path.relpath(full, max(roots, key=len)) if roots else os.path.normpath(path)
 
-    def recall(self, query: str, scopes: list[Scope], filters: Filters, limit: int) -> list[dict[str, Any]]:
-        """Memories as commands print them. With a query, each has the `passages` that match best."""
+    def recall(self, query: str, scopes: list[Scope], filters: Filters, limit: int) -> list[Found]:
+        """Best first; with no query, newest first."""
+        from backlore.search.results import Found
 
-        def look(index: Index) -> list[dict[str, Any]]:
-            if not query.strip():
-                return [printed(part.memory) for part in self._leading(index, scopes, filters, limit, "time")[:limit]]
-            found = []
-            for match in self._matches(index, Question(query, index), scopes, filters, max(limit, _ROWS_RANKED))[
-                :limit
-            ]:
-                best = quotes(match, self.weights)[:_PASSAGES_IN_A_ROW]
-                passages = [{"turn": each.turn, "role": each.role, "text": each.text.strip()} for each in best]
-                found.append({**printed(match.memory), "relevance": round(match.score, 2), "passages": passages})
-            return found
+        if query.strip():
+            return self._read(lambda: self._finder().recall(query, scopes, filters, limit)) or []
+        return list(map(Found, self._read(lambda: self._finder().newest(scopes, filters, limit)) or []))
 
-        return self._read(look) or []
+    def memories_in(self, context: Context) -> list[Found]:
+        """The memories that it quotes, then those that only its lessons come from."""
+        from backlore.search.results import Found
 
-    def inject(self, query: str, scopes: list[Scope], filters: Filters, budget: Budget, most: int) -> context.Context:
+        ids = [entry.id for entry in context.entries] + [lesson.memory_id for lesson in context.lessons]
+        return list(map(Found, self._read(lambda: self._finder().entries(list(dict.fromkeys(ids)))) or []))
+
+    def inject(self, query: str, scopes: list[Scope], filters: Filters, budget: Budget, most: int) -> Context:
         """What to give a session that asked: the answer to a query or, with none, a briefing."""
+        context, listener = Context(budget, most), Listener(self.folder)
 
-        def brief(index: Index) -> context.Context:
-            newest, best = (
-                self._leading(index, scopes, filters, _BRIEFING_CANDIDATES + most, by) for by in ("time", "importance")
-            )
-            return context.briefing(newest + best, most, budget)
+        def answer() -> None:
+            self.picker(scopes, listener).answer(Prompt(query), context)
+            self._finder().answer(query, scopes, filters, context)
 
-        def answer(index: Index) -> context.Context:
-            return self._answer(self._matches(index, Question(query, index), scopes, filters, most), budget, most)
+        if not query.strip():
+            self.brief(scopes, listener, context)
+        elif self.here.allowed:
+            self._read(answer)
+        return context
 
-        return self._read(answer if query.strip() else brief) or context.Context(budget)
+    def brief(self, scopes: list[Scope], listener: Listener, context: Context) -> None:
+        """Add the notes and standing lessons."""
 
-    def offer(
-        self,
-        prompt: str,
-        scopes: list[Scope],
-        filters: Filters,
-        budget: Budget,
-        most: int,
-        briefed: Container[str] = (),
-    ) -> context.Context:
-        """What to give a session that did not ask: only strong matches, and only news from `briefed` memories."""
+        def brief() -> None:
+            for scope in scopes:
+                self.picker([scope], listener).brief(context)
 
-        def answer(index: Index) -> context.Context:
-            question = Question(prompt, index)
-            matches = relevance.on_subject(self._matches(index, question, scopes, filters, most), subject)
-            news = [
-                each
-                for each in relevance.strong(question, matches, self.weights)
-                if not (each.memory["id"] in briefed and context.briefing_answered(each))
-            ]
-            return self._answer(news, budget, most)
+        if self.here.allowed:
+            self._read(brief)
 
-        subject = relevance.subject_of(prompt)
-        return (self._read(answer) if subject else None) or context.Context(budget)
+    def offer(self, text: str, scopes: list[Scope], filters: Filters, listener: Listener, context: Context) -> None:
+        """Add what bears on a prompt: lessons and, if it asks a question, the passages that answer it."""
+        prompt = Prompt(text)
 
-    def _answer(self, matches: list[Match], budget: Budget, most: int) -> context.Context:
-        fitting = [match for match in matches if match.features["anywhere"] >= _LEAST_SHARE]
-        return context.answer(fold(fitting, most), self.weights, budget)
+        def offer() -> None:
+            picker = self.picker(scopes, listener)
+            picker.advise(prompt, context)
+            if prompt.asks:
+                filters.without = [*filters.without, listener.session, *listener.told]
+                kept = max(context.budget.tokens - _OFFERED_TOKENS, 0)
+                context.budget.tokens -= kept
+                self._finder().offer(prompt, scopes, filters, context, picker.is_known)
+                context.budget.tokens += kept
+                listener.told.update(context.twins, [entry.id for entry in context.entries])
 
-    def _matches(
-        self, index: Index, question: Question, scopes: list[Scope], filters: Filters, limit: int
-    ) -> list[Match]:
-        found: dict[str, Match] = {}
-        for scope in scopes if question.words else ():
-            for match in ranked(index, question, restriction(index.schema, scope, filters), self.weights, limit):
-                found.setdefault(match.memory["id"], match)
-        return list(found.values())
+        if self.here.allowed and (prompt.subject or prompt.acts):
+            self._read(offer)
 
-    def _leading(self, index: Index, scopes: list[Scope], filters: Filters, limit: int, order: str) -> list[Part]:
-        found: dict[str, Part] = {}
-        for scope in scopes:
-            clauses = restriction(index.schema, scope, filters)
-            parts = [part for shelf in index.shelves for part in shelf.leading(clauses, limit, order)]
-            for part in sorted(parts, key=lambda part: (-part.memory["time"], part.memory["id"])):
-                found.setdefault(part.memory["id"], part)
-        return list(found.values())
+    def picker(self, scopes: list[Scope], listener: Listener) -> Picker:
+        places = [place for scope in scopes for place in scope.places()]
 
-    def _read(self, look: Callable[[Index], T]) -> T | None:
+        def is_visible(lesson: PublishedLesson) -> bool:
+            return any(place.items() <= vars(lesson).items() for place in places) and self.gate.may_show(lesson.folder)
+
+        files = [file for path in lesson_paths(self.index_folder(), places) if (file := LessonFile.at(path))]
+        return Picker(files, is_visible, self.weights, listener)
+
+    def index_folder(self) -> str:
+        return folder_of(self.home, self.catalog.generation or "")
+
+    def _finder(self) -> Finder:
+        from backlore.search.finder import Finder
+        from backlore.search.index import Index
+
+        return Finder(Index(self.home, self.catalog.generation or ""), self.weights, self.gate.may_show)
+
+    def _read(self, look: Callable[[], T]) -> T | None:
         while generation := self.catalog.generation:
             try:
-                return look(Index(self.home, generation))
+                return look()
             except BaseException as error:
                 # Tantivy meets some damage with a Rust panic, which is no Exception.
                 if not isinstance(error, ValueError | OSError) and type(error).__name__ != "PanicException":
@@ -163,7 +164,7 @@ class Search:
         return None
 
     def _repair(self, cause: str, *, afresh: bool) -> None:
-        if not self._may_repair:
+        if not self._may_repair or not os.access(self.home.folder, os.W_OK):
             raise BackloreError(f"the search index cannot be read ({cause}); `backlore doctor --fix` rebuilds it")
         from backlore.search.publish import republish
 
@@ -172,5 +173,11 @@ class Search:
         self.catalog = Catalog.published(self.home)
 
 
-def printed(memory: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in memory.items() if name not in _INTERNAL_FIELDS}
+def _is_behind(home: Home, settings: Settings) -> bool:
+    """Whether the warehouse's file was changed or replaced, or a threshold moved, since the last publication."""
+    try:
+        changed, stamp = os.stat(home.warehouse), os.stat(path := os.path.join(home.index, STAMP))
+    except FileNotFoundError:
+        return False
+    is_newer = max(changed.st_mtime_ns, changed.st_ctime_ns) > stamp.st_mtime_ns
+    return (is_newer or repr(settings.thresholds) not in (read_text(path) or "")) and os.access(home.folder, os.W_OK)

@@ -1,8 +1,9 @@
-"""Cuts text into the words that are indexed and searched. Documents and queries go through the same code."""
+"""Cuts text into the words that are indexed and searched. Documents and queries go through the same code.
+
+It uses no regular expression, since importing `re` would cost a prompt hook a sixth of its time.
+"""
 
 from __future__ import annotations
-
-import re
 
 import tantivy
 
@@ -14,9 +15,15 @@ STOP_WORDS = frozenset(
     doesn isn wasn aren weren couldn wouldn shouldn""".split()  # noqa: SIM905
 )
 _MAX_WORD = 48
-_NAMES_WITH_SYMBOLS = {"c++": "cpp", "c#": "csharp", "f#": "fsharp", "g++": "gpp", ".net": "dotnet"}
-_ASCII_PIECE = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
-_NAME = re.compile(r"[^\W_]+(?:[_-]+[^\W_]+)*")
+_SPELLINGS = {"c++": "cpp", "c#": "csharp", "f#": "fsharp", "g++": "gpp", ".net": "dotnet", "prs": "pr"}
+_SHORTHAND = {"pull request": "pr", "end-to-end": "e2e", "documentation": "docs", "environment": "env"}
+_ONLY_NAMES = "".join([each if each.isalnum() or each in "_-" else " " for each in map(chr, range(128))])
+# The shape of `parseURLs2` is `aaasaAAAs0`: an s is told apart, because it may be an acronym's plural.
+_SHAPES = "".join(
+    ["A" if c.isupper() else "0" if c.isdigit() else "s" if c == "s" else "a" for c in map(chr, range(128))]
+)
+_PLURAL_MARKED = (("ss", "aa"), ("sa", "aa"), ("As", "Ap"), ("s", "a"))
+_BORDERS = [(pair, f"{pair[0]} {pair[1:]}") for pair in ("aA", "pA", "a0", "p0", "A0", "0a", "0A", "AAa")]
 _STEMMER = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace()).filter(tantivy.Filter.stemmer("english")).build()
 
 
@@ -27,11 +34,14 @@ def words(text: str) -> list[str]:
 
 def chunk_words(chunk: str) -> list[str]:
     """The words in a run of text without spaces."""
-    if chunk.isascii() and chunk.isalpha() and chunk[1:].islower():
+    if spelling := _SPELLINGS.get(chunk.lower().strip("`'\"*(),?!:;").rstrip(".").rstrip("0123456789")):
+        return [spelling]
+    if not chunk.isascii():
+        found = _foreign_words(chunk)
+    elif chunk.isalpha() and chunk[1:].islower():
         found = [chunk.lower()]
     else:
-        symbolic = _NAMES_WITH_SYMBOLS.get(chunk.lower().strip("`'\"*(),?!:;").rstrip(".").rstrip("0123456789"))
-        found = [symbolic] if symbolic else [word for name in _NAME.findall(chunk) for word in _name_words(name)]
+        found = [word for name in chunk.translate(_ONLY_NAMES).split() for word in _name_words(name)]
     return [word for word in found if word not in STOP_WORDS and len(word) <= _MAX_WORD]
 
 
@@ -40,36 +50,72 @@ def stems(some_words: list[str]) -> list[str]:
     return _STEMMER.analyze(" ".join(some_words))
 
 
+def stems_in(text: str) -> set[str]:
+    return set(stems(words(with_shorthand(text))))
+
+
+def with_shorthand(text: str) -> str:
+    """One spelling for terms that have two. A session usually has both, but a lesson is too short."""
+    for long, short in _SHORTHAND.items():
+        text = text.replace(long, short).replace(long.capitalize(), short).replace(long.title(), short)
+    return text
+
+
+def composed(text: str) -> str:
+    """The text in one Unicode normal form. macOS, for one, writes accents in file names as marks of their own."""
+    if text.isascii():
+        return text
+    from unicodedata import normalize
+
+    return normalize("NFC", text)
+
+
 def is_cjk(character: str) -> bool:
     return "\u3040" <= character <= "\u9fff" or "\uac00" <= character <= "\ud7af"
 
 
 def _name_words(name: str) -> list[str]:
-    if not name.isascii():
-        return _foreign_words(name)
-    whole = name.replace("_", "").replace("-", "").lower()
-    pieces = _ASCII_PIECE.findall(name)
+    parts = name.replace("_", " ").replace("-", " ").split()
+    pieces = [piece for part in parts for piece in _pieces(part)]
+    if len(pieces) < 2:
+        return pieces
+    whole = "".join(pieces)
     # A hash or a random id has many short pieces, none of which means anything.
-    if len(pieces) == 1 or (name.isalnum() and len(pieces) * 3 > len(name) and not name.isalpha()):
+    if len(parts) == 1 and len(pieces) * 3 > len(whole) and not whole.isalpha():
         return [whole]
-    return [*map(str.lower, pieces), whole]
+    return [*pieces, whole]
 
 
-def _foreign_words(name: str) -> list[str]:
-    """Chinese, Japanese and Korean have no reliable word breaks, so they are cut into overlapping pairs."""
-    import unicodedata
+def _pieces(part: str) -> list[str]:
+    """Cut letters and digits where the case or the kind changes: `parseHTTPReply2` is parse, http, reply and 2."""
+    lower = part.lower()
+    if part.isdigit() or (part.isalpha() and part[1:] == lower[1:]):
+        return [lower]
+    shape = part.translate(_SHAPES)
+    for old, new in (*_PLURAL_MARKED, *_BORDERS):
+        shape = shape.replace(old, new)
+    pieces, start = [], 0
+    for size in map(len, shape.split()):
+        pieces.append(lower[start : start + size])
+        start += size
+    return pieces
+
+
+def _foreign_words(chunk: str) -> list[str]:
+    """Accents are dropped, whether composed or not. Chinese, Japanese and Korean have no reliable word breaks, so
+    they are cut into overlapping pairs."""
     from itertools import groupby
+    from unicodedata import combining, normalize
 
     found = []
-    for unbroken, characters in groupby(unicodedata.normalize("NFKC", name), is_cjk):
+    for unbroken, characters in groupby(normalize("NFKC", chunk), lambda each: is_cjk(each) and each.isalnum()):
         run = "".join(characters)
         if unbroken:
             found += [run[start : start + 2] for start in range(max(len(run) - 1, 1))]
-        else:
-            bare = "".join(each for each in unicodedata.normalize("NFKD", run) if not unicodedata.combining(each))
-            found += [
-                word
-                for part in _NAME.findall(bare)
-                for word in (_name_words(part) if part.isascii() else [part.lower()])
-            ]
+            continue
+        bare = [
+            each if each.isalnum() or each in "_-" else " " for each in normalize("NFKD", run) if not combining(each)
+        ]
+        for name in "".join(bare).split():
+            found += _name_words(name) if name.isascii() else [name.strip("_-").lower()]
     return found

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 
 from backlore.home import Home
 from backlore.model.scope import Filters
 from backlore.search.budget import Budget, count_tokens
-from backlore.search.service import Search, printed
+from backlore.search.service import Search
 
 LIMITS = {
     "--max-tokens": ("max_tokens", int, "The most that the whole text may take. [default: 2000]"),
@@ -39,16 +38,21 @@ def run(
 ) -> None:
     """Print what earlier work says about QUERY or, with none, a briefing on the project."""
     search = Search(home, os.getcwd())
+    if not search.here.allowed:
+        print(f"backlore: nothing is shown here: {search.here.reason}", file=sys.stderr)
     tokens, most = limits(search, max_tokens, max_memories)
     scopes = search.scopes(space, project, widen=all_projects)
     context = search.inject(" ".join(query), scopes, Filters(), Budget(tokens), most)
-    text, memories = context.text, [printed(memory) for memory in context.memories]
+    text, memories = context.text, search.memories_in(context) if verbose or as_json else []
     if verbose:
         for memory in memories:
-            print(f"{memory['id']}: {memory['kind']}, importance {memory['importance_score']}", file=sys.stderr)
+            print(f"{memory.id}: {memory.kind}, importance {memory.importance_score}", file=sys.stderr)
         print(f"{len(memories)} memories in at most {count_tokens(text)} of {tokens} tokens", file=sys.stderr)
     if as_json:
-        print(json.dumps({"context": text, "tokens": count_tokens(text), "data": memories}))
+        import json
+
+        data, lessons = [memory.as_json() for memory in memories], [lesson.id for lesson in context.lessons]
+        print(json.dumps({"context": text, "tokens": count_tokens(text), "data": data, "lessons": lessons}))
     elif text:
         sys.stdout.buffer.write(text.encode(errors="replace") + b"\n")
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from backlore.model.scope import Scope
-from backlore.warehouse.connection import literal
+from backlore.warehouse.connection import Connection, among, literal
 
 
 def within(scopes: Sequence[Scope]) -> str:
@@ -16,3 +16,12 @@ def within(scopes: Sequence[Scope]) -> str:
         for place in scope.places()
     ]
     return f"({' OR '.join(place or 'true' for place in places) or 'false'})"
+
+
+def projects_in_scope(
+    db: Connection, scopes: Sequence[Scope], ids: Sequence[str], *, archived: bool = False
+) -> dict[str, str | None]:
+    """Those of these memories that a reader may be shown, each with its project's id. `archived` admits such too."""
+    query = f"""SELECT id, project_id FROM candidates
+    WHERE id IN {among(ids)} AND NOT withheld AND (NOT archived OR {archived}) AND {within(scopes)}"""
+    return dict(db.execute(query).fetchall())

@@ -4,6 +4,7 @@ import asyncio
 import json
 
 from mcp import Client, StdioServerParameters
+from mcp.types import ListRootsResult, Root
 
 from backlore.analysis.pipeline.backfill import Backfill, Request
 from backlore.serve.mcp import build_server
@@ -29,7 +30,8 @@ def test_a_client_stores_finds_and_reads_within_its_project(machine):
     async def talk():
         async with Client(StdioServerParameters(command=PROGRAM, args=["serve"], env=machine.env, cwd=shop)) as client:
             tools = (await client.list_tools()).tools
-            assert [tool.name for tool in tools] == ["search", "get", "store", "recent", "file_history"]
+            assert {"search", "get", "store", "recent", "file_history"} < {tool.name for tool in tools}
+            assert not any("roots" in tool.input_schema["properties"] for tool in tools)
             note = await call(client, "store", text=NOTE + " password=hunter2hunter2", tags=["Money"])
             assert note["project"] == "shop" and note["tags"] == ["money", "shop"]
             raw = (await client.call_tool("search", {"query": "how are invoices rounded"})).content[0].text
@@ -55,14 +57,26 @@ def test_a_client_stores_finds_and_reads_within_its_project(machine):
             assert "no memory has the id" in await call(client, "get", id=ids["theirs"])
             assert "neither an age" in await call(client, "search", query="x", since="soon")
             assert "no text" in await call(client, "store", text=" ")
+            lesson = await call(client, "propose_lesson", text="Refunds must be idempotent.", kind="trap")
+            assert lesson["status"] == "suggested" and await found("lessons", query="refunds") == [lesson["id"]]
             (shop / ".backlore.toml").write_text("enabled = false")
             assert "switched off" in await call(client, "store", text="Never stored")
+            assert "switched off" in await call(client, "search", query="clock skew")
 
         async with Client(build_server(machine.store, str(machine.work))) as outside:
             assert (
                 (await call(outside, "recent"))["data"] == (await call(outside, "search", query="skew"))["data"] == []
             )
             assert "no memory has the id" in await call(outside, "get", id=ids["ours"])
+            assert (await call(outside, "lessons"))["data"] == (await call(outside, "how", words="test"))["data"] == []
+            assert "project" in await call(outside, "store", text="For nobody in particular")
+            assert "project" not in await call(outside, "store", text="For everyone", all_projects=True)
+
+        async def roots(context):
+            return ListRootsResult(roots=[Root(uri=other.as_uri())])
+
+        async with Client(build_server(machine.store), list_roots_callback=roots) as rooted:
+            assert (await call(rooted, "search", query="skew"))["data"][0]["id"] == ids["theirs"]
         async with Client(build_server(machine.store, str(other), "team")) as team:
             note = await call(team, "store", text="The team's own note")
             assert note["space"] == "team" and [row["id"] for row in (await call(team, "recent"))["data"]] == [
@@ -70,3 +84,30 @@ def test_a_client_stores_finds_and_reads_within_its_project(machine):
             ]
 
     asyncio.run(talk())
+
+
+def test_a_recurring_fix_is_offered_over_mcp_and_once_at_the_failure(machine):
+    error = "error: unrecognized subcommand 'bake'"
+    failed, passed = (
+        ("Bash", {"command": "wrap bake site"}, f"Exit code 2\n{error}", True),
+        ("Bash", {"command": "bake site"}),
+    )
+    for name in "abc":
+        machine.transcript(name, [f"Build the site, part {name}", failed, passed, "Built."])
+    Backfill(machine.store, Request(threshold=0)).run()
+
+    async def talk():
+        async with Client(build_server(machine.store, "/code/shop")) as client:
+            assert (await call(client, "fix", error=error))["data"][0]["command"] == "bake site"
+            assert (await call(client, "how", words="bake"))["data"][0]["command"] == "bake site"
+            assert "unrecognized subcommand" in str((await call(client, "errors"))["data"])
+
+    asyncio.run(talk())
+    event = {"hook_event_name": "PostToolUseFailure", "tool_name": "Bash", "tool_input": failed[1], "error": error}
+    first, second = (
+        machine.run(
+            "inject-context-hook", "--briefing", stdin=event | {"cwd": "/code/shop", "session_id": "next"}
+        ).stdout
+        for _ in range(2)
+    )
+    assert "`bake site`" in json.loads(first)["hookSpecificOutput"]["additionalContext"] and second == ""

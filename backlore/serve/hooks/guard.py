@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import _thread
-import json
 import os
 import sys
 
+from backlore import light_json
 from backlore.errors import BackloreError
 from backlore.home import Home
 from backlore.logs import HOOK_ERRORS, log
@@ -61,7 +61,7 @@ def read_payload() -> dict[str, Any]:
         data += chunk
         if chunk.rstrip().endswith(b"}"):
             try:
-                payload: dict[str, Any] = json.loads(data.decode("utf-8-sig", "replace"))
+                payload: dict[str, Any] = light_json.loads(data.decode(errors="replace").removeprefix("\ufeff"))
             except ValueError:
                 continue
             return payload

@@ -1,0 +1,152 @@
+"""Chooses the lessons that a session is given: at its start, and for each prompt."""
+
+from __future__ import annotations
+
+import math
+
+from backlore.search.lesson_file import AROUND, SESSION, TEXT, LessonFile, PublishedLesson
+from backlore.search.rule_files import Rules
+from backlore.search.sentences import Statement
+from backlore.search.weights import weigh
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+
+    from backlore.search.context import Context
+    from backlore.search.prompt import Prompt
+    from backlore.search.weights import Weights
+
+    Features = dict[str, float]
+
+_BRIEFING_LINES, _PROMPT_LINES, _RULES_FOR_A_CHORE = 8, 6, 2
+_MOST_STANDING = 400
+_BEST_MATCHING, _NEWEST_MATCHING = 40, 25
+_LINE_OVERHEAD = 60  # characters: a line's date and id, and its share of the frame
+_SAME_LESSON = 0.7
+
+
+class Listener:
+    """A session that is being told things."""
+
+    def __init__(self, folder: str, session: str = "", told: Iterable[str] = ()) -> None:
+        """`told` has the ids of the lessons and the quoted memories that it has had."""
+        self.folder, self.session, self.told = folder, session, set(told)
+
+
+class Picker:
+    def __init__(
+        self,
+        files: list[LessonFile],
+        is_visible: Callable[[PublishedLesson], bool],
+        weights: Weights,
+        listener: Listener,
+    ) -> None:
+        self._files, self._is_visible, self._weights, self._listener = files, is_visible, weights, listener
+        self._rules = Rules(listener.folder)
+        self._known: list[Statement] | None = None
+
+    def brief(self, context: Context) -> None:
+        """Notes and standing lessons. While lessons wait, notes take no more than half of the room."""
+        standing = [lesson for lesson, _ in self.standing()]
+        # A project's own notes come before those about no project in particular.
+        notes = sorted((each for each in standing if each.kind == "note"), key=lambda note: note.project_id is None)
+        lessons = sorted(
+            (each for each in standing if each.kind != "note"),
+            key=lambda each: (not each.is_accepted, -weigh(self._priors(each), self._weights["briefing"])),
+        )
+        half = (context.most + 1) // 2
+        self._give(notes[:half], context, half)
+        self._give(lessons, context, _BRIEFING_LINES)
+        self._give(notes[half:], context, context.most)
+
+    def advise(self, prompt: Prompt, context: Context) -> None:
+        """The lessons that bear on a task, answer a question, or are the user's rules about a chore."""
+        if not prompt.subject:
+            self._give(self._rules_about(prompt), context, _RULES_FOR_A_CHORE)
+            return
+        cuts, worths = self._weights["cuts"], []
+        for lesson, features in self.matching(prompt):
+            chance = 1 / (1 + math.exp(-weigh(features, self._weights["need"])))
+            worth = chance * 100 / (len(lesson.text) + _LINE_OVERHEAD)
+            if features["text"] >= cuts["answer"] if prompt.asks else worth >= cuts["need"]:
+                worths.append((-worth, lesson.id, lesson))
+        self._give([lesson for _, _, lesson in sorted(worths)], context, _PROMPT_LINES)
+
+    def answer(self, query: Prompt, context: Context) -> None:
+        """The lessons that match a query and that no passage holds, because a model or a person wrote them."""
+        matching = sorted(self.matching(query), key=lambda each: -each[1]["text"])
+        cut = self._weights["cuts"]["answer"]
+        written = [lesson for lesson, features in matching if features["text"] >= cut and not lesson.is_quote]
+        self._give(written, context, (context.most + 1) // 2)
+
+    def is_known(self, said: Statement) -> bool:
+        """Whether the listener has been told this, or can read it in the project's rule files."""
+        return any(said.is_said_by(each, _SAME_LESSON) for each in self._told()) or self._rules.say(said)
+
+    def _told(self) -> list[Statement]:
+        if self._known is None:
+            self._known = [
+                Statement(each.text) for file in self._files for each in file.lessons_among(self._listener.told)
+            ]
+        return self._known
+
+    def standing(self) -> list[tuple[PublishedLesson, Features]]:
+        lessons = [file.lesson(number) for file in self._files for number in file.sections["standing"][:_MOST_STANDING]]
+        return [(lesson, self._priors(lesson)) for lesson in lessons if self._is_news(lesson)]
+
+    def matching(self, prompt: Prompt) -> list[tuple[PublishedLesson, Features]]:
+        """The lessons that share most with the prompt, and the newest that share anything."""
+        found = []
+        for file in self._files:
+            overlaps, total = file.overlaps(prompt.stems)
+            best = sorted(overlaps, key=lambda number: -overlaps[number][TEXT] - sum(overlaps[number]))
+            for number in {*best[:_BEST_MATCHING], *sorted(overlaps)[:_NEWEST_MATCHING]}:
+                if self._is_news(lesson := file.lesson(number)):
+                    shared = overlaps[number]
+                    features = {
+                        "text": file.likeness(number, TEXT, shared[TEXT], total),
+                        "covered": math.sqrt(shared[TEXT] / file.size_of(number, TEXT)),
+                        "around": file.likeness(number, AROUND, shared[AROUND], total),
+                        "session": file.likeness(number, SESSION, shared[SESSION], total),
+                        "prompt_size": math.log1p(len(prompt.stems)),
+                        "rivals": math.log(file.size),
+                    }
+                    found.append((lesson, self._priors(lesson) | features))
+        return found
+
+    def _rules_about(self, prompt: Prompt) -> list[PublishedLesson]:
+        rules = [lesson for lesson, _ in self.standing() if lesson.kind in ("rule", "note")] if prompt.acts else []
+        shares = {rule.id: len(prompt.acts & (own := Statement(rule.text).stems)) / (len(own) + 1) for rule in rules}
+        return sorted((rule for rule in rules if shares[rule.id]), key=lambda rule: -shares[rule.id])
+
+    def _priors(self, lesson: PublishedLesson) -> Features:
+        return {
+            "bias": 1.0,
+            "score": lesson.importance_score / 10,
+            "written": not lesson.is_quote or lesson.is_accepted,
+            "standing": lesson.standing_chance,
+            "persons": lesson.is_persons,
+            "sightings": math.log(lesson.sightings),
+            "age": (age := math.log1p(lesson.sessions_since)),
+            "standing_age": age * lesson.standing_chance,
+            "siblings": math.log(lesson.siblings),
+            "same_folder": (lesson.folder == self._listener.folder) * (1 - lesson.folder_share),
+        }
+
+    def _is_news(self, lesson: PublishedLesson) -> bool:
+        listener = self._listener
+        is_own = listener.session in (lesson.native_id, lesson.memory_id)
+        return lesson.id not in listener.told and not is_own and self._is_visible(lesson)
+
+    def _give(self, lessons: Iterable[PublishedLesson], context: Context, most: int) -> None:
+        limit = len(context.lessons) + most
+        for lesson in lessons:
+            if len(context.lessons) == limit:
+                break
+            if not context.has_room_for(lesson.memory_id):
+                continue
+            said = Statement(lesson.text)
+            if not self.is_known(said) and context.add_lesson(lesson):
+                self._told().append(said)
+                self._listener.told.add(lesson.id)

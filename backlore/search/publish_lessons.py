@@ -1,0 +1,166 @@
+"""Brings each project's file of lessons and notes up to date with the warehouse."""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Collection
+from functools import partial
+
+from backlore.files import read_text, write_atomically
+from backlore.model.text import shortened
+from backlore.search.lesson_file import LESSONS, PROJECTS, WITHDRAWN, LessonFile, PublishedLesson, path_of
+from backlore.search.terms import stems_in, with_shorthand
+from backlore.settings import Settings
+from backlore.warehouse.connection import Connection, among, column, rows
+from backlore.warehouse.lessons import withdrawn_texts
+
+MOST_LESSONS = 10_000  # of one project: the standing ones, then the newest
+# A lesson below the default threshold may still be given to a prompt that it matches well. A raised one is strict.
+_LEAST_SCORE = 3.0
+_NOTE_CHARACTERS = 600
+_TURNS_AROUND = 8
+_FINGERPRINTS = "fingerprints.json"
+
+_GATHER = f"""
+CREATE OR REPLACE TEMP TABLE for_hooks AS
+WITH shown AS MATERIALIZED (
+    SELECT id AS memory_id, kind AS memory_kind, native_id, project_id, space, folder, title, stored, created_at,
+        digest, archived
+    FROM candidates JOIN (SELECT id, digest FROM documents) USING (id)
+    WHERE kind IN ('session', 'note') AND NOT withheld AND ({{wanted}})
+), lessons AS (
+    SELECT id, kind, text, session_id AS memory_id, turn, turns, role = 'user' OR edited AS is_persons,
+        status = 'accepted' AS is_accepted, source = 'local' AND NOT edited AS is_quote, standing, standing_chance,
+        importance_score, sightings, seen_at, in_force, edited OR status IN ('rejected', 'superseded') AS is_withdrawn,
+        in_force OR status = 'suggested' AND threshold <= {Settings.lesson_threshold}
+            AND importance_score >= {_LEAST_SCORE} AS is_usable
+    FROM known_lessons WHERE is_usable OR is_withdrawn
+), notes AS (
+    SELECT id, 'note' AS kind, id AS memory_id, 0 AS turn, [] AS turns, true AS is_persons, true AS is_accepted,
+        if(contains(body[:1000], rtrim(title, '…')), '', title || ': ') || body[:4000] AS text, true AS is_quote,
+        true AS standing, 1 AS standing_chance, 10 AS importance_score, 1 AS sightings, shown.created_at AS seen_at,
+        true AS in_force, false AS is_withdrawn, true AS is_usable
+    FROM shown JOIN documents ON id = memory_id WHERE memory_kind = 'note' AND stored
+)
+SELECT *, epoch(created_at)::BIGINT AS time, (hash(id, text, turn, digest, title) >> 12)::BIGINT AS stamp
+FROM (FROM lessons UNION ALL BY NAME FROM notes) JOIN shown USING (memory_id)
+WHERE in_force OR is_withdrawn OR NOT archived"""
+
+_RECORDS = f"""
+SELECT id, kind, text, memory_id, native_id, project_id, space, folder, time, is_persons, is_accepted, is_quote,
+    standing AND in_force AS standing, in_force, round(standing_chance, 2) AS standing_chance,
+    importance_score, sightings, stamp
+FROM for_hooks WHERE is_usable AND coalesce(project_id, '') IN {{projects}}
+QUALIFY row_number() OVER (PARTITION BY project_id ORDER BY standing DESC, seen_at DESC, id) <= {MOST_LESSONS}
+ORDER BY seen_at DESC, memory_id, turn, id"""
+
+_SURROUNDINGS = f"""
+WITH new AS MATERIALIZED (FROM for_hooks WHERE id IN {{ids}}), said AS MATERIALIZED (
+    SELECT id AS memory_id, turn, role, text[:1000] AS text, file FROM events
+    WHERE id IN (SELECT memory_id FROM new) AND role != 'usage'
+), around AS (
+    SELECT l.id, concat_ws(' ',
+        arg_max(s.text[:600], s.turn) FILTER (role = 'user'),
+        string_agg(s.text, ' ') FILTER (list_contains(turns, s.turn)),
+        string_agg(concat_ws(' ', s.text[:100], parse_filename(file)), ' ')
+            FILTER (role = 'tool' AND s.turn >= l.turn - {_TURNS_AROUND})
+    ) AS around
+    FROM new l JOIN said s ON s.memory_id = l.memory_id AND (
+        role = 'user' AND s.turn <= l.turn OR abs(s.turn - l.turn) <= {_TURNS_AROUND} OR list_contains(turns, s.turn)
+    ) GROUP BY l.id
+), openings AS (
+    SELECT memory_id, arg_min(text[:400], turn) AS opening FROM said WHERE role IN ('user', 'plan') GROUP BY memory_id
+)
+SELECT l.id, coalesce(around, l.text), concat_ws(' ', a.title, array_to_string(a.topics, ' '), opening)
+FROM new l JOIN analyses a ON a.id = memory_id
+LEFT JOIN around ON around.id = l.id LEFT JOIN openings USING (memory_id)"""
+
+
+def publish_lessons(folder: str, embedding_model: str, db: Connection, touched: Collection[str] | None) -> None:
+    """Rewrite the files of the projects whose lessons changed. With `touched`, only those memories' are compared."""
+    record = os.path.join(folder, PROJECTS, _FINGERPRINTS)
+    before: dict[str, int | None] = json.loads(read_text(record) or "{}")
+    projects = None if touched is None else _projects_of(db, touched)
+    db.execute(_GATHER.format(wanted="true" if projects is None else f"coalesce(project_id, '') IN {among(projects)}"))
+    now = dict(db.execute("SELECT coalesce(project_id, ''), bit_xor(hash(t)) FROM for_hooks t GROUP BY 1").fetchall())
+    keys = {project: os.path.basename(path_of(folder, project, "")) for project in [*now, *(projects or ())]}
+    after = {key: value for key, value in before.items() if projects is not None and key not in keys.values()}
+    after |= {keys[project]: fingerprint for project, fingerprint in now.items()}
+    if after == before:
+        return
+    changed = [project for project in now if before.get(keys[project]) != now[project]]
+    # A null fingerprint means "may have files", which holds wherever this process dies.
+    write_atomically(record, json.dumps(before | {keys[project]: None for project in changed}).encode())
+    for key in before.keys() - after.keys():
+        for ending in (LESSONS, WITHDRAWN):
+            _remove(os.path.join(folder, PROJECTS, key + ending))
+    if changed:
+        _write_lessons(folder, embedding_model, db, changed)
+        _write_withdrawn(folder, db, changed)
+    write_atomically(record, json.dumps(after).encode())
+
+
+def _projects_of(db: Connection, ids: Collection[str]) -> list[str]:
+    """Their ids; the empty text stands for memories that have no project."""
+    return column(
+        db,
+        f"""SELECT DISTINCT coalesce(project_id, '') FROM documents LEFT JOIN folders USING (folder)
+        WHERE id IN {among(list(ids))}""",
+    )
+
+
+def _write_lessons(folder: str, embedding_model: str, db: Connection, projects: list[str]) -> None:
+    from backlore.search.lesson_writer import lesson_file
+    from backlore.search.lexicon import lexicon_for
+
+    lessons = defaultdict(list)
+    for row in rows(db, _RECORDS.format(projects=among(projects))):
+        lessons[row["project_id"] or ""].append(
+            PublishedLesson(row | {"text": shortened(row["text"], _NOTE_CHARACTERS)})
+        )
+    for project in projects:
+        path = path_of(folder, project, LESSONS)
+        if lessons[project]:
+            write_atomically(
+                path,
+                lesson_file(lessons[project], _sound_file(path), partial(_describe, db), lexicon_for(embedding_model)),
+            )
+        else:
+            _remove(path)
+
+
+def _sound_file(path: str) -> LessonFile | None:
+    try:
+        return LessonFile.at(path)
+    except ValueError:
+        return None
+
+
+def _describe(db: Connection, lessons: list[PublishedLesson]) -> list[list[str]]:
+    query = _SURROUNDINGS.format(ids=among([lesson.id for lesson in lessons]))
+    surroundings = {name: texts for name, *texts in db.execute(query).fetchall()}
+    return [list(map(with_shorthand, (lesson.text, *surroundings[lesson.id]))) for lesson in lessons]
+
+
+def _write_withdrawn(folder: str, db: Connection, projects: list[str]) -> None:
+    withdrawn: dict[str, list[tuple[str, str, list[str]]]] = defaultdict(list)
+    if column(
+        db, f"SELECT 1 FROM for_hooks WHERE is_withdrawn AND coalesce(project_id, '') IN {among(projects)} LIMIT 1"
+    ):
+        texts = withdrawn_texts(db)
+        owners = (
+            f"SELECT id, project_id FROM documents LEFT JOIN folders USING (folder) WHERE id IN {among(list(texts))}"
+        )
+        for session, project in sorted(db.execute(owners).fetchall()):
+            withdrawn[project or ""] += [(session, text, sorted(stems_in(text))) for text in texts[session]]
+    for project in projects:
+        path = path_of(folder, project, WITHDRAWN)
+        if withdrawn[project]:
+            write_atomically(path, json.dumps(withdrawn[project]).encode())
+        else:
+            _remove(path)
+
+
+def _remove(path: str) -> None:
+    if os.path.exists(path):
+        os.unlink(path)

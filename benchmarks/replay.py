@@ -1,0 +1,243 @@
+"""Replays a labelled corpus in one process: each session starts, sends its real prompts, and only then teaches.
+
+python -m benchmarks.replay HOME CORPUS FOLDS [--refit] [--show N]
+
+CORPUS has the labels and `measure.py`, which scores the replay. FOLDS is what `benchmarks.refit --folds` wrote. Every
+weight is fitted on other folds than the one that it is scored on.
+"""
+
+import importlib.util
+import json
+import os
+import random
+import shutil
+import sys
+import tempfile
+from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from pathlib import Path
+
+import click
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from backlore.home import Home
+from backlore.model.scope import Filters, Scope
+from backlore.search.budget import Budget
+from backlore.search.context import Context
+from backlore.search.lesson_file import PROJECTS
+from backlore.search.picker import Listener
+from backlore.search.prompt import Prompt
+from backlore.search.publish_lessons import publish_lessons
+from backlore.search.service import Search
+from backlore.search.weights import load_weights
+from backlore.serve.hooks.inject import MAX_BYTES
+from backlore.warehouse.connection import connect, insert, rows
+from backlore.writer.wordings import regroup
+from benchmarks.corpus import backlore
+from benchmarks.search import EXISTING, save_weights
+
+# Who wrote the lessons: the built-in model, or a language model, for which the labels' gists stand in.
+SOURCES = ("local", "model")
+_CITED_LETTERS = 60
+
+
+@dataclass
+class Session:
+    id: str
+    name: str  # of its transcript, as the labels have it
+    project: str
+    fold: int
+    cwd: str
+    start: float
+    step: int = 0  # how many sessions of its project came before it
+    prompts: list[str] = field(default_factory=list)
+
+
+class PastSearch(Search):
+    """Sees the lessons that had been published before one step of the replay."""
+
+    lessons_folder = ""
+
+    def index_folder(self) -> str:
+        return self.lessons_folder
+
+
+class Replay:
+    def __init__(self, corpus: Path, work: Path) -> None:
+        """`work` is a folder that `prepare` fills."""
+        specification = importlib.util.spec_from_file_location("measure", corpus / "measure.py")
+        self.measure, sys.dont_write_bytecode = importlib.util.module_from_spec(specification), True
+        specification.loader.exec_module(self.measure)
+        self.labels, self.work, self.store = self.measure.Labels(corpus), work, Home(work / "store")
+        self._families: dict[str, set[str]] = {}
+
+    def prepare(self, home: Path, folds: Path) -> None:
+        backlore(home, self.store.folder, "backfill")
+        folders = defaultdict(set)
+        for session in self.sessions():
+            folders[session.project].add(session.cwd)
+        aliases = [f"{json.dumps(project)} = {json.dumps(sorted(own))}" for project, own in folders.items()]
+        Path(self.store.config).write_text("\n".join(["[aliases]", *aliases]))
+        backlore(home, self.store.folder, "backfill")
+        self.publish_steps("local", {"found_lessons": self._found_out_of_fold(home, folds)})
+        self.publish_steps("model", {"written_lessons": self.gists()})
+
+    def sessions(self) -> list[Session]:
+        with connect(self.store.warehouse, read_only=True) as db:
+            stored = rows(db, "SELECT *, epoch(started_at) AS start FROM sessions WHERE cwd != '' ORDER BY started_at")
+            said = rows(db, "FROM messages WHERE role != 'assistant' ORDER BY turn")
+        found, steps = {}, defaultdict(int)
+        for row in stored:
+            if label := self.labels.sessions.get(name := Path(row["transcript_path"]).name):
+                group = label["group"]
+                found[row["session_id"]] = Session(
+                    row["session_id"], name, group, label["fold"], row["cwd"], row["start"], steps[group]
+                )
+                steps[group] += 1
+        for message in said:
+            if session := found.get(message["session_id"]):
+                is_sent = message["role"] == "user" or not session.prompts
+                session.prompts += [message["text"]] * (
+                    is_sent and len(session.prompts) < self.measure.PROMPTS_A_SESSION
+                )
+        return list(found.values())
+
+    def _found_out_of_fold(self, home: Path, folds: Path) -> list[dict]:
+        found = []
+        for fold in {label["fold"] for label in self.labels.sessions.values()}:
+            store = shutil.copytree(folds / str(fold), self.work / f"fold-{fold}")
+            files = [home / label["file"] for label in self.labels.sessions.values() if label["fold"] == fold]
+            backlore(home, store, "backfill", *files)
+            found += backlore(home, store, "sql", "FROM found_lessons")["data"]
+        return found
+
+    def gists(self) -> list[dict]:
+        """Each labelled lesson as `distil` would store it, citing the turns that hold its lines."""
+        ids, letters, dialogues = (
+            {each.name: each.id for each in self.sessions()},
+            self.measure.letters,
+            defaultdict(list),
+        )
+        with connect(self.store.warehouse, read_only=True) as db:
+            for message in rows(db, "FROM messages ORDER BY turn"):
+                dialogues[message["session_id"]].append((letters(message["text"]), message))
+        written = []
+        for lesson in self.labels.lessons.values():
+            session = ids.get(Path(lesson["file"]).name)
+            openings = [letters(line)[:_CITED_LETTERS] for line in lesson["lines"]]
+            if cited := [said for text, said in dialogues[session] if any(each in text for each in openings if each)]:
+                written.append({
+                    "id": session, "kind": lesson["kind"], "text": lesson["gist"], "role": cited[0]["role"],
+                    "turn": cited[0]["turn"], "turns": [each["turn"] for each in cited[: len(openings)]],
+                    "importance_score": 8.0, "standing": lesson["standing"], "source": "model",
+                })  # fmt: skip
+        return written
+
+    def publish_steps(self, source: str, tables: dict[str, list[dict]]) -> None:
+        """Let the store learn these rows a step at a time, and keep what it had published before each step."""
+        shutil.rmtree(steps := self.work / source, ignore_errors=True)
+        (steps / "now" / PROJECTS).mkdir(parents=True)
+        projects = defaultdict(list)
+        for session in self.sessions():
+            projects[session.project].append(session.id)
+        with connect(str(shutil.copy(self.store.warehouse, steps))) as db:
+            db.execute("DELETE FROM found_lessons")
+            failures = rows(db, "DELETE FROM failures RETURNING *")
+            for step, ids in enumerate(zip_longest(*projects.values())):
+                shutil.copytree(steps / "now", steps / str(step), copy_function=os.link)
+                for table, own in (tables | {"failures": failures}).items():
+                    insert(db, table, [row for row in own if row["id"] in ids])
+                regroup(db)
+                publish_lessons(str(steps / "now"), "", db, list(filter(None, ids)))
+
+    def searches(self, source: str):
+        """Each session, with the search and the scopes that its hooks would have."""
+        search = PastSearch(self.store, "/", may_repair=False)
+        for session in self.sessions():
+            search.lessons_folder = str(self.work / source / str(session.step))
+            yield session, search, [Scope(None, [session.project], loose_notes=True)]
+
+    def examples(self) -> list[tuple[int, str, dict[str, float], bool, float]]:
+        """Fold, model, features, whether the session needed the lesson, and how much the example counts."""
+        found = []
+        for session, search, scopes in (each for source in SOURCES for each in self.searches(source)):
+            picker, needs = search.picker(scopes, Listener(session.cwd, session.id)), self.labels.needs[session.name]
+            for lesson, features in picker.standing():
+                found.append((session.fold, "briefing", features, bool(self.families(lesson.text) & needs), 1))
+            for number, prompt in enumerate((each for each in map(Prompt, session.prompts) if each.subject), 1):
+                for lesson, features in picker.matching(prompt):
+                    found.append((session.fold, "need", features, bool(self.families(lesson.text) & needs), 1 / number))
+        return found
+
+    def families(self, text: str) -> set[str]:
+        if text not in self._families:
+            self._families[text] = set(map(self.labels.family, self.labels.quoted_in(text)))
+        return self._families[text]
+
+    def told(self, source: str, weights: dict[int, dict]) -> dict[str, list[str]]:
+        """For each session, its briefing and then what each prompt was given. `weights` are by fold."""
+        told = {}
+        for session, search, scopes in self.searches(source):
+            search.weights, listener = weights[session.fold], Listener(session.cwd, session.id)
+            contexts = [Context(Budget(2000, MAX_BYTES), 5) for _ in range(len(session.prompts) + 1)]
+            search.brief(scopes, listener, contexts[0])
+            for prompt, context in zip(session.prompts, contexts[1:], strict=True):
+                search.offer(prompt, scopes, Filters(before=session.start), listener, context)
+            told[session.name] = [context.text for context in contexts]
+        return told
+
+
+def fit(examples, left_out: int | None = None) -> dict[str, dict[str, float]]:
+    fitted = {}
+    for model in ("briefing", "need"):
+        features, needed, counts = zip(
+            *(each[2:] for each in examples if each[1] == model and each[0] != left_out), strict=True
+        )
+        table = np.array([list(each.values()) for each in features], float)
+        found = LogisticRegression(C=1, solver="newton-cholesky").fit(table, needed, counts)
+        weights = dict(zip(features[0], found.coef_[0], strict=True))
+        weights["bias"] += found.intercept_[0]
+        fitted[model] = {name: round(float(weight), 2) for name, weight in weights.items()}
+    return fitted
+
+
+def refit(home: Path, corpus: Path, folds: Path) -> None:
+    """Save the weights that choose lessons, fitted on all folds."""
+    with tempfile.TemporaryDirectory() as work:
+        replay = Replay(corpus, Path(work))
+        replay.prepare(home, folds)
+        save_weights(fit(replay.examples()))
+
+
+@click.command(help=__doc__)
+@click.argument("home", type=EXISTING)
+@click.argument("corpus", type=EXISTING)
+@click.argument("folds", type=EXISTING)
+@click.option(
+    "--refit", "saves", is_flag=True, help="Also fit on all folds, and save the result as the shipped weights."
+)
+@click.option("--show", default=0, help="Print this many of the prompts that were given something.")
+def main(home, corpus, folds, saves, show):
+    os.environ["HOME"] = str(home)
+    with tempfile.TemporaryDirectory() as work:
+        replay = Replay(corpus, Path(work))
+        replay.prepare(home, folds)
+        examples, sessions = replay.examples(), replay.sessions()
+        weights = {fold: load_weights() | fit(examples, fold) for fold in {each.fold for each in sessions}}
+        for source in SOURCES:
+            told = replay.told(source, weights)
+            figures = replay.measure.score_replay(replay.labels, told)
+            print(source, json.dumps({name: round(value, 3) for name, value in figures.items()}))
+            pairs = [
+                pair for each in sessions for pair in zip(each.prompts, told[each.name][1:], strict=True) if pair[1]
+            ]
+            for prompt, text in random.Random(0).sample(pairs, show):
+                print(f"\n{prompt[:300]}\n{text}")
+    if saves:
+        save_weights(fit(examples))
+
+
+if __name__ == "__main__":
+    main()
