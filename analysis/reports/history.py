@@ -78,8 +78,3 @@ def _stem(home: Home, covers: str, out: str | None) -> str:
         return _NAME
     words = re.sub(r"\W+", "-", covers).strip("-")
     return f"{_NAME}-{words}" if len(words) <= 60 else f"{_NAME}-{words[:50]}-{crc32(covers.encode()):08x}"
-
-
-def history(home: Home, selection: Selection, *, text: bool = True) -> dict[str, Any]:
-    """For the Python API, until it calls `write_history`."""
-    return dict(json.loads(read_text(write_history(home, selection, text=text).page[:-4] + "json") or ""))

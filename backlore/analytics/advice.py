@@ -4,15 +4,20 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
+from operator import attrgetter
+from typing import NamedTuple
 
-from backlore.analytics.shell import CUT, steps_of
+from backlore.analytics.shell import CUT, Step, steps_of
 from backlore.analytics.signatures import signature, signatures_in
 from backlore.model.results import Result
 from backlore.model.selection import Selection
 from backlore.warehouse.connection import Connection
 from backlore.warehouse.failures import CommandRuns, Fix, commands_with, fixes_of, known_signatures
 
-_LONGEST_COMMAND = 300
+_FIT = re.compile(rf"[^\n{CUT}]{{1,300}}")  # whole, and short enough to read
+_CHORE = re.compile(r"(?:rtk )?(?:git (?:add|rm|mv|restore)|mkdir|cp|mv|rm|touch|chmod) ")
+_VERB = re.compile(r"[a-z]+(?:[:-][a-z\d]+)*|--")
 _MOST_WORDS = 12
 _FILLERS = frozenset("a an and can do does for here how i in is it my of on our project the this to we with".split())  # noqa: SIM905
 _VAGUE = frozenset(("run", "use", "command", "all"))  # they count only when nothing else is asked for
@@ -20,6 +25,8 @@ _VAGUE = frozenset(("run", "use", "command", "all"))  # they count only when not
 
 @dataclass(frozen=True)
 class PassingCommand(Result):
+    """A job's most usual command. The counts are of the job, whatever its arguments."""
+
     command: str
     sessions: int  # in which it passed
     passed: int
@@ -27,6 +34,12 @@ class PassingCommand(Result):
     project: str | None
     last_seen: str
     session_id: str
+
+
+class _Run(NamedTuple):
+    command: str
+    line: CommandRuns
+    failed: int
 
 
 def fixes_for(db: Connection, selection: Selection, text: str, limit: int) -> list[Fix]:
@@ -45,34 +58,45 @@ def passing_commands(db: Connection, selection: Selection, question: str, limit:
     """The commands that hold the question's words, by the number of sessions in which they passed."""
     asked = [word for word in re.findall(r"\w+(?:[.:-]\w+)*", question.lower()) if word not in _FILLERS]
     stems = list(dict.fromkeys(map(_stem, [word for word in asked if word not in _VAGUE] or asked)))[:_MOST_WORDS]
-    patterns = [re.compile(rf"(?<![a-z]){re.escape(stem)}") for stem in stems]
-    runs: dict[tuple[str, str | None], list[CommandRuns]] = defaultdict(list)
+    patterns = [re.compile(rf"(?<![a-z]){re.escape(stem)}" + "(?![a-z])" * (len(stem) < 3)) for stem in stems]
+    jobs: dict[tuple[int, str | None, str], list[_Run]] = defaultdict(list)
     for line in commands_with(db, selection, stems):
         steps = steps_of(line.text)
         for step in steps:
-            # A failure of a longer line may be another step's.
-            if step.decides and (line.passed or len(steps) == 1) and (not step.only_looks or step.program in asked):
-                runs[str(step), line.project].append(line)
-    ranked = []
-    for (command, project), lines in runs.items():
-        # Words in quotes are a message or a search, not what the command does.
-        unquoted = re.sub(r"'[^']*\s[^']*'|\"[^\"]*\s[^\"]*\"", "", command).lower()
-        held = sum(bool(pattern.search(unquoted)) for pattern in patterns)
-        is_whole = CUT not in command and "\n" not in command and len(command) <= _LONGEST_COMMAND
-        if 2 * held > len(stems) and is_whole and any(line.passed for line in lines):
-            ranked.append((held, _summed(command, project, lines)))
-    ranked.sort(key=lambda each: (-each[0], -each[1].sessions, -each[1].passed, len(each[1].command), each[1].command))
-    return [command for _, command in ranked[:limit]]
+            is_chore = (step.only_looks or _CHORE.match(str(step))) and step.program not in {*asked} - {"test"}
+            if step.decides and not is_chore and _FIT.fullmatch(str(step)) and (match := _match(step, patterns)):
+                # The failure of a longer line may be another step's.
+                jobs[match, line.project, _job(step)].append(_Run(str(step), line, line.failed * (len(steps) == 1)))
+    ranked = [(match, _summed(runs)) for (match, *_), runs in jobs.items() if any(run.line.passed for run in runs)]
+    best = max((match for match, _ in ranked), default=0)
+    found = [command for match, command in ranked if match == best]
+    return sorted(found, key=lambda each: (-each.sessions, -each.passed, len(each.command), each.command))[:limit]
 
 
-def _summed(command: str, project: str | None, lines: Sequence[CommandRuns]) -> PassingCommand:
-    latest = max(lines, key=lambda line: (line.passed > 0, line.last_seen, line.last_session))
+def _job(step: Step) -> str:
+    """The words that say what a command does: `cargo test` for `cargo test http::retry --quiet`."""
+    words = step.words[step.words.index(step.program) :] if step.program else step.words
+    return " ".join([*words[:2], *takewhile(_VERB.fullmatch, words[2:])])
+
+
+def _match(step: Step, patterns: Sequence[re.Pattern[str]]) -> int:
+    """2 if the job holds every word, 1 if it takes the arguments too, else 0. A quoted message does not count."""
+    texts = (_job(step), " ".join(word for word in step.words if " " not in word))
+    return sum(all(pattern.search(text.lower()) for pattern in patterns) for text in texts)
+
+
+def _summed(runs: Sequence[_Run]) -> PassingCommand:
+    sessions: dict[str, set[str]] = defaultdict(set)
+    for run in runs:
+        sessions[run.command].update(run.line.passed_in)
+    usual = max(sessions, key=lambda command: (len(sessions[command]), -len(command), command))
+    latest = max((run.line for run in runs if run.command == usual and run.line.passed), key=attrgetter("last_seen"))
     return PassingCommand(
-        command,
-        len({session for line in lines for session in line.passed_in}),
-        sum(line.passed for line in lines),
-        sum(line.failed for line in lines if len(steps_of(line.text)) == 1),
-        project,
+        usual,
+        len(set().union(*sessions.values())),
+        sum(run.line.passed for run in runs),
+        sum(run.failed for run in runs),
+        latest.project,
         latest.last_seen,
         latest.last_session,
     )
@@ -83,5 +107,5 @@ def _words(error_signature: str) -> set[str]:
 
 
 def _stem(word: str) -> str:
-    """ "tests" and "testing" both find `test`, and "migrations" finds `migrate`."""
+    """So that "tests" finds `test`, and "migrations" finds `migrate`."""
     return re.sub(r"(?<=\w{4})(?:ions?|ing|ers?|ed|es|s|e)$", "", word)

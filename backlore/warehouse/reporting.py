@@ -10,8 +10,7 @@ from backlore.warehouse.selection import where
 
 def reported(db: Connection, selection: Selection) -> str:
     """A subquery for the selected rows of `candidates` that the gate lets a report show."""
-    shown = "id IN (SELECT id FROM verdicts WHERE NOT withheld)"
-    return f"(FROM candidates WHERE NOT is_copy AND {shown} AND {where(db, selection)})"
+    return f"(FROM candidates WHERE NOT is_copy AND NOT withheld AND {where(db, selection)})"
 
 
 def during(selection: Selection, time: str) -> str:

@@ -1,0 +1,184 @@
+"""Checks the history page's figures against SQL in Chromium, and measures its size and speed on a large store.
+
+python -m benchmarks.explorer CORPUS [--sessions 20000]
+"""
+
+import argparse
+import math
+import random
+import shutil
+import string
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from playwright.sync_api import Page, sync_playwright
+
+from backlore.home import Home
+from backlore.warehouse.connection import Connection, column, literal, reading, rows
+from benchmarks.corpus import backlore, environment
+
+QUIET = [
+    "--no-first-run",
+    *(f"--disable-{each}" for each in ("gpu", "quic", "background-networking", "component-update", "sync")),
+]
+_NAMES = ("project", "client", "user")
+Filter = dict[str, str]
+
+
+def filters_of(db: Connection, mixed: int) -> Iterator[Filter]:
+    """None, each value of each filter, each month, and some seeded mixtures of them."""
+    sessions = rows(
+        db, """SELECT coalesce(COLUMNS('^(project|client|user)$'), '(none)'), started_at FROM sessions ORDER BY ALL"""
+    )
+    yield {}
+    for name in _NAMES:
+        yield from ({name: value} for value in sorted({row[name] for row in sessions}))
+    for month in sorted({f"{row['started_at']:%Y-%m}" for row in sessions}):
+        yield {"from": f"{month}-01", "to": f"{month}-28"}
+    chance = random.Random(0)
+    for row in chance.choices(sessions, k=mixed):
+        given = {name: row[name] for name in _NAMES} | dict.fromkeys(("from", "to"), f"{row['started_at']:%Y-%m-%d}")
+        yield dict(chance.sample(sorted(given.items()), chance.randint(2, 4)))
+
+
+def expected(db: Connection, chosen: Filter, zone: str) -> dict[str, Any]:
+    """What the page should show, from the documented views alone."""
+
+    def where(first: str, last: str) -> str:
+        day = f"timezone('{zone}', timezone('UTC', {{}}))::DATE".format
+        parts = [f"coalesce(\"{name}\", '(none)') = {literal(chosen[name])}" for name in _NAMES if name in chosen]
+        start, end = chosen.get("from", "1970-01-01"), chosen.get("to", "9999-01-01")
+        return " AND ".join([f"{day(last)} >= '{start}'", f"{day(first)} <= '{end}'", *parts])
+
+    def dollars(cost: float | None) -> str:
+        return "unpriced" if cost is None else "<$0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"
+
+    spent, active = f"usage_details WHERE {where('created_at', 'created_at')}", where("started_at", "ended_at")
+    [cost] = column(db, f"SELECT if(count(*) = 0, 0, sum(cost_usd)) FROM {spent}")
+    [went] = rows(
+        db,
+        f"""SELECT count(*) AS sessions, coalesce(sum(COLUMNS('^(prompts|corrections|.*commands|commits)$')), 0)
+        FROM session_outcomes WHERE {active}""",
+    )
+    [memories] = column(db, f"SELECT count(*) FROM memories WHERE {where('created_at', 'active_at')}")
+    costs = db.execute(
+        f"SELECT coalesce(project, '(none)'), sum(cost_usd), bool_or(cost_usd IS NULL) FROM {spent} GROUP BY ALL"
+    ).fetchall()
+    counts = f"SELECT coalesce(project, '(none)'), count(*) FROM session_outcomes WHERE {active} GROUP BY ALL"
+    errors = f"""SELECT count(DISTINCT session_id) AS sessions
+        FROM failed_commands JOIN (SELECT session_id, client, "user" FROM sessions) USING (session_id)
+        WHERE {where("created_at", "created_at")} GROUP BY project_id, signature HAVING sessions > 1 ORDER BY 1 DESC"""
+    return {
+        "Cost": dollars(cost),
+        "Sessions": f"{went['sessions']:,}",
+        "Cost for each commit": f"{went['commits']:,} commit{'s' * (went['commits'] != 1)} made",
+        "Prompts that correct": f"{went['corrections']:,} of {went['prompts']:,}",
+        "Commands that failed": f"{went['failed_commands']:,} of {went['commands']:,}",
+        "Memories": f"{memories:,}",
+        "spending": {name: dollars(each) + "+" * (each is not None and part) for name, each, part in costs},
+        "outcomes": {name: f"{count:,}" for name, count in db.execute(counts).fetchall()},
+        "bars": went["sessions"],
+        "errors": column(db, errors),
+    }
+
+
+def shown(page: Page, chosen: Filter) -> dict[str, Any]:
+    """Set the filters with the page's own controls, open every list to its end, and read it."""
+    for name in (*_NAMES, "from", "to"):
+        control = page.locator(f"[name={name}]")
+        if control.input_value() != (value := chosen.get(name, "")):
+            control.select_option(value=value) if name in _NAMES else control.fill(value)
+    return page.evaluate(
+        """() => {
+        const all = (selector) => [...document.querySelectorAll(selector)];
+        all("[data-set=by][value=project], [data-set=measure][value=sessions]").forEach((each) => each.click());
+        for (const more of all("#spending .more, #outcomes .more, #errors .more")) while (!more.hidden) more.click();
+        const cells = (row) => [...row.cells].map((cell) => cell.textContent);
+        const table = (id) => Object.fromEntries(all(`#${id} tbody tr`).map(cells));
+        const figure = (each) => (each.dataset.figure.includes(" ") ? each.nextSibling : each).textContent;
+        const height = (bar) => Number(bar.title.match(/: ([\\d,]+)/)[1].replace(/,/g, ""));
+        return {
+            ...Object.fromEntries(all("#figures [data-figure]").map((each) => [each.dataset.figure, figure(each)])),
+            spending: table("spending"),
+            outcomes: table("outcomes"),
+            bars: all("#timeline .stack").reduce((sum, bar) => sum + height(bar), 0),
+            errors: all("#errors .count b").map((each) => Number(each.textContent)),
+        };
+    }"""
+    )
+
+
+def _multiply(db: Connection, times: int) -> None:
+    """Each copy has its own ids, dates and spelling, so that the copies do not compress together."""
+    letters = string.ascii_lowercase
+    db.execute("CREATE TEMP TABLE copies (copy INTEGER, cipher VARCHAR)")
+    for copy in range(1, times):
+        db.execute("INSERT INTO copies VALUES (?, ?)", [copy, "".join(random.Random(copy).sample(letters, 26))])
+    spelt = f"translate({{0}}, '{letters}', cipher) AS {{0}}".format
+    listed = f"[translate(each, '{letters}', cipher) FOR each IN {{0}}] AS {{0}}".format
+    earlier = '"{0}" - to_days(copy * 5) AS "{0}"'.format
+    changes = {
+        "documents": [earlier("created_at"), "'person ' || copy % 12 AS \"user\""],
+        "session_details": [earlier("ended_at")],
+        "events": [earlier("at"), "if(role = 'tool', text, text[:200]) AS text"],
+        "analyses": [spelt("title"), spelt("summary"), listed("topics"), listed("files")],
+        "found_lessons": [spelt("text")],
+        "failures": [spelt("signature"), spelt("error")],
+    }
+    for table, changed in changes.items():
+        replaced = ", ".join(["'s' || md5(id || copy)[:15] AS id", *changed])
+        db.execute(f"INSERT INTO {table} BY NAME SELECT t.* REPLACE ({replaced}) FROM {table} t, copies")
+
+
+def _open(page: Page, report: str) -> None:
+    page.goto(Path(report).as_uri())
+    page.wait_for_selector("body[data-ready]")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path, help="A home folder with clients' transcripts")
+    parser.add_argument("--sessions", type=int, default=20_000)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        store = Path(folder, "store")
+        sessions = backlore(options.corpus, store, "backfill")["sessions"]
+        report = backlore(options.corpus, store, "report")["report"]
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=QUIET, env=environment(Path(folder), store)
+        )
+        with reading(Home(store)) as db:
+            [zone] = column(db, "SELECT current_setting('TimeZone')")
+            wanted = [(chosen, expected(db, chosen, zone)) for chosen in filters_of(db, 60)]
+        for width in (1280, 390):
+            _open(page := browser.new_page(viewport={"width": width, "height": 900}), report)
+            wrong = [chosen for chosen, figures in wanted if shown(page, chosen) != figures]
+            print(f"{width} px: {len(wanted) - len(wrong)} of {len(wanted)} filters equal SQL", *wrong, sep="\n")
+        with reading(Home(store)) as db:
+            _multiply(db, math.ceil(options.sessions / sessions))
+        large = backlore(options.corpus, store, "report")
+        _open(page := browser.new_page(), large["report"])
+        print(f"{large['sessions']:,} sessions: {Path(large['report']).stat().st_size / 1e6:.1f} MB")
+        print(
+            page.evaluate(
+                """() => {
+                const timed = (changes) => {
+                    const start = performance.now();
+                    set(changes);
+                    document.body.offsetHeight;
+                    return Math.round(performance.now() - start);
+                };
+                const opening = Math.round(performance.now()), { project, client } = store.sessions[0];
+                const filters = [{ project }, { project: "" }, { client }, { client: "" }, { q: "a" }, { q: "ab" }];
+                const cut = store.sessions.filter((each) => each.text === null).length;
+                return `${store.lessons.length} lessons, ${cut} summaries left out; opens in ${opening} ms; `
+                    + `filters and searches take ${filters.map(timed).join(", ")} ms`;
+            }"""
+            )
+        )
+
+
+if __name__ == "__main__":
+    main()
