@@ -6,18 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from backlore.analysis.pipeline.backfill import Backfill, Request
-from backlore.warehouse.schema import MEMORY_TABLES
+from tests.keeping.support import contents, take
 from tests.support import SAMPLE, SHARED, TRIVIAL, VALUABLE, Machine, claude_records, needs_shared, write_lines
-
-
-def contents(machine):
-    tables = [*MEMORY_TABLES, "sessions", "messages", "folders"]
-    return {table: sorted(map(repr, machine.query(f"FROM {table}"))) for table in tables}
-
-
-def take(machine, *paths, **options):
-    return Backfill(machine.store, Request(tuple(map(str, paths)), **options)).run()
 
 
 def test_the_sample_end_to_end(machine):
@@ -149,7 +139,7 @@ def test_any_order_of_arrival_gives_the_same_rows(tmp_path):
 def test_settings_decide_what_is_stored_and_where(machine):
     secret, strict = machine.repository("secret"), machine.repository("strict", "git@git.example.com:acme/strict.git")
     (secret / ".backlore.toml").write_text("enabled = false")
-    (strict / ".backlore.toml").write_text("threshold = 9.9\nspaces = {ignored = '*'}")
+    (strict / ".backlore.toml").write_text("threshold = 9.9")
     machine.configure('exclude = ["/clients/*"]\nuser = "ci"\n[spaces]\nwork = ["https://git.example.com/acme/*"]')
     for name, folder in (("a", secret), ("b", strict), ("c", "/Clients/x/deep")):
         machine.transcript(name, cwd=folder)

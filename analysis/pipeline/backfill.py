@@ -1,9 +1,10 @@
 """The one pipeline: plan, analyse, commit. Commands, hooks and flows all go through these steps."""
 
+import os
 import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 
 from backlore.analysis.pipeline.refresh import rederive, refresh, stale_sessions
@@ -13,14 +14,17 @@ from backlore.analysis.pipeline.workers import Runner, run_locally
 from backlore.clients.registry import transcript_folders
 from backlore.git.request import GitRequest
 from backlore.home import Home
-from backlore.ingest.discover import discover, units_of
-from backlore.ingest.plan import batches, plan, size_of
+from backlore.ingest.discover import discover, located, units_of
+from backlore.ingest.plan import Plan, batches, plan, size_of
+from backlore.ingest.rerun import remember_backfill
 from backlore.ingest.sweep import Sweep
 from backlore.logs import ACTIVITY, log
 from backlore.model.selection import Selection, State
 from backlore.model.source import Unit
+from backlore.policy.gate import Gate
 from backlore.settings import Settings
 from backlore.warehouse.choices import choose
+from backlore.warehouse.idle_runs import idle_run_files, record_idle_runs
 from backlore.warehouse.runs import record_run
 from backlore.warehouse.selection import selected_ids
 from backlore.writer.attribution import Attribution
@@ -53,10 +57,14 @@ class Request:
 class Backfill:
     """One run. Call `plan`, then `commit` for each analysed batch, then `finish`; or just `run`."""
 
-    def __init__(self, home: Home, request: Request) -> None:
+    def __init__(self, home: Home, request: Request, *, repeated: bool = False) -> None:
+        """With `repeated`, the same command is likely to come again, and can then skip the work if nothing changed."""
+        is_plain = request == Request(tuple(request.paths)) and not any("://" in path for path in request.paths)
+        self._may_be_repeated = repeated and is_plain and not Settings(home).debug
         self.home, self.request, self.summary = home, request, Summary()
         self.session_ids: set[str] = set()  # of every file that was asked for, changed or not
         self._settings = Settings(home)
+        self._gate = Gate(self._settings)
         self._attribution = Attribution(self._settings, request.user, request.host)
         self._open = rehearsing if request.dry_run else writing
         history = GitRequest(None, True, request.space, request.threshold, request.since, request.dry_run)
@@ -64,7 +72,8 @@ class Backfill:
         self._changed: set[str] = set()
         self._stored: set[str] = set()
         self._stale: list[str] = []
-        self._started = time.monotonic()
+        self._units: list[Unit] = []
+        self._started, self._started_ns = time.monotonic(), time.time_ns()
 
     def run(self, runner: Runner = run_locally, on_progress: Callable[[int, int], None] | None = None) -> Summary:
         """`on_progress` gets the bytes done and the bytes in all."""
@@ -81,22 +90,15 @@ class Backfill:
         return self.finish()
 
     def plan(self) -> tuple[list[list[Unit]], Recipe]:
-        request, settings, summary = self.request, self._settings, Summary()
-        wanted = []
-        for unit in units_of(discover(request.paths or transcript_folders())):
-            if reason := self._reason_to_skip(unit):
-                summary.count(SourceFile(source.path, status="skipped", reason=reason) for source in unit)
-            else:
-                wanted.append(unit)
+        request, settings = self.request, self._settings
+        self._units = units_of(discover(request.paths or transcript_folders()))
         analyser = Analyser.of(self.home, settings)
         with self._open(self.home) as store:
             self._sweep.start(store)
-            planned = plan(store.db, store.folders, wanted)
+            planned, self.summary = self._survey(store)
             self._apply_choices(store, planned.unchanged)
             self._stale = [] if request.dry_run else stale_sessions(store.db, analyser)
             erased = erased_keys(store.db) if planned.to_read else frozenset()
-        summary.count(planned.unchanged, unchanged=True)
-        self.summary = summary
         recipe = Recipe(analyser, tuple(settings.redact), erased)
         return list(batches(planned.to_read, BATCH_BYTES, BATCH_SESSIONS)), recipe
 
@@ -118,7 +120,7 @@ class Backfill:
         if committed.to_derive:
             rederive(store, committed.to_derive)
         self._apply_choices(store, batch.files)
-        self._sweep.notice(store, (file.folder for file in batch.files if file.status == "read"))
+        self._sweep.notice(store, batch.files)
         store.folders.save()
         return committed.changed
 
@@ -134,15 +136,44 @@ class Backfill:
                 summary.commits_stored += outcome.stored
         summary.sessions, summary.stored, summary.rescored = len(self._changed), len(self._stored), len(stale)
         summary.seconds = round(time.monotonic() - self._started, 2)
+        summary.notices = self._sweep.notices
         if not self.request.dry_run:
-            with writing(self.home, indexed=False) as store:
-                record_run(store.db, "backfill", summary.seconds, summary.as_json())
-            if summary.read or summary.commits or summary.failures or self._settings.debug:
-                self._log()
+            self._record()
         return summary
 
+    def _survey(self, store: Store) -> tuple[Plan, Summary]:
+        """What must be read, and the counts of all other files."""
+        summary, wanted = Summary(), []
+        for unit in self._units:
+            if reason := self._reason_to_skip(unit):
+                summary.count(SourceFile(source.path, status="skipped", reason=reason) for source in unit)
+            else:
+                wanted.append(unit)
+        planned = plan(store.db, store.folders, wanted)
+        summary.count(planned.unchanged, unchanged=True)
+        return planned, summary
+
+    def _record(self) -> None:
+        summary, idle, answer = self.summary, idle_run_files(self.home), None
+        with writing(self.home, indexed=False) as store:
+            record_idle_runs(store.db, idle)
+            record_run(store.db, "backfill", summary.seconds, summary.as_json())
+            if self._may_be_repeated and not summary.failures:
+                planned, again = self._survey(store)
+                if again.found_transcripts and not planned.to_read:
+                    answer = {"summary": again.as_json(), "messages": summary.notices}
+                    witnesses = store.folders.witnesses() | self._sweep.witnesses()
+        for path in idle:
+            with suppress(FileNotFoundError):
+                os.unlink(path)
+        if answer:
+            asked = list(map(located, self.request.paths))
+            remember_backfill(self.home, asked, self._units, witnesses, self._started_ns, answer)
+        if summary.read or summary.commits or summary.failures or self._settings.debug:
+            self._log()
+
     def _reason_to_skip(self, unit: Unit) -> str | None:
-        if self._settings.excludes(unit[0].path):
+        if not self._gate.may_read(unit[0].path):
             return EXCLUDED
         since = self.request.since
         is_old = since and max(source.modified_ns for source in unit) < since * 1e9 and not unit[0].fault

@@ -8,13 +8,12 @@ from backlore.analysis.pipeline.backfill import Backfill, Request
 from backlore.clients.database import file_of
 from backlore.home import Home
 from backlore.logs import ACTIVITY, log
-from backlore.settings import Settings
-from backlore.writer.transaction import rehearsing, writing
+from backlore.writer.admission import refused_folders
 
 
 def take_in(home: Home, captures: list[dict[str, Any]]) -> str:
     """Returns the outcome as a line, which names no file: that of an excluded project must not reach the log."""
-    refused = _refused_folders(home, {each["cwd"] for each in captures} - {None})
+    refused = refused_folders(home, {each["cwd"] for each in captures} - {None})
     counts: Counter[str] = Counter()
     by_threshold = defaultdict(list)
     for capture in captures:
@@ -32,18 +31,3 @@ def take_in(home: Home, captures: list[dict[str, Any]]) -> str:
     outcome = "capture: " + ", ".join(f"{count} {name}" for name, count in counts.items() if count)
     log(home, ACTIVITY, outcome)
     return outcome
-
-
-def _refused_folders(home: Home, folders: set[str]) -> set[str]:
-    """Those whose project is excluded or switched off. Their transcripts are not even opened."""
-    by_path = set(filter(Settings(home).excludes, folders))
-    if not (folders := folders - by_path):
-        return by_path
-    with rehearsing(home) as store:
-        refused = {folder for folder in folders if not store.folders.allows(folder)}
-    if refused:
-        # The reason lies in the folder, and must still hold for a backfill after the folder has gone.
-        with writing(home) as store:
-            for folder in refused:
-                store.folders.add(folder)
-    return by_path | refused

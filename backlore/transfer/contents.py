@@ -1,54 +1,51 @@
-"""Which rows an export holds."""
-
-from collections import defaultdict
+"""Which rows an export holds, and what it leaves out."""
 
 from backlore.model.selection import Selection
-from backlore.projects.resolve import resolve
-from backlore.warehouse.connection import Connection, literal, rows
+from backlore.warehouse.connection import Connection, column
+from backlore.warehouse.projects import folder_exports
 from backlore.warehouse.schema import MEMORY_TABLES
 from backlore.warehouse.selection import where
 
 FORMAT, VERSION = "backlore", 2
-# Links, and who owns a shared event, depend on what else a store holds, so the importer works them out.
-OWNED_TABLES = {table: owner for table, owner in MEMORY_TABLES.items() if table not in ("inherited", "links")}
-# A folder's project and exclusion are worked out too, from these.
-FOLDER_FACTS = "folder, git_id, space, threshold, enabled, push"
+# These depend on what else a store holds, or on its settings, so the importer works them out.
+_WORKED_OUT = ("inherited", "links", "held_back")
+OWNED_TABLES = {table: owner for table, owner in MEMORY_TABLES.items() if table not in _WORKED_OUT}
 TABLES = (*OWNED_TABLES, "folders", "folder_remotes", "project_aliases", "spaces", "tombstones", "commit_keys")
 
+_WITHHELD = "id IN (SELECT id FROM verdicts WHERE withheld)"
 
-def contents(db: Connection, selection: Selection) -> dict[str, str]:
-    """A query for each table. A part of a store has no tombstones, and names no other project or space."""
-    whole, condition = not selection, where(db, selection)
+
+def choose_exported(db: Connection, selection: Selection) -> int:
+    """Fill the temporary table `exported`, which every format writes from. Returns how many memories it has."""
     db.execute(
-        f"""CREATE OR REPLACE TEMP TABLE exported AS SELECT id, project_id, space FROM candidates WHERE {condition};
-        CREATE OR REPLACE TEMP TABLE exported_folders AS
-        SELECT * REPLACE (if({whole} OR space IN (SELECT space FROM exported), space, NULL) AS space) FROM folders
-        WHERE {whole} OR project_id IN (SELECT project_id FROM exported)"""
+        f"""CREATE OR REPLACE TEMP TABLE exported AS
+        SELECT id, project_id, space FROM candidates WHERE {where(db, selection)} AND NOT {_WITHHELD}"""
     )
+    return int(column(db, "SELECT count(*) FROM exported")[0])
+
+
+def contents(db: Connection, *, whole: bool) -> dict[str, str]:
+    """A query for each table. A part of a store has no tombstones, and names no other project or space."""
     ids = "(SELECT id FROM exported)"
     queries = {table: f"FROM {table} WHERE {owner} IN {ids}" for table, owner in OWNED_TABLES.items()}
-    return queries | {
-        "folders": f"SELECT {FOLDER_FACTS} FROM exported_folders",
-        "folder_remotes": "FROM folder_remotes SEMI JOIN exported_folders USING (folder)",
-        "project_aliases": _aliases(db),
+    return {
+        **queries,
+        **folder_exports(db, whole),
         "spaces": f"FROM spaces WHERE {whole} OR name IN (SELECT space FROM exported)",
         "tombstones": f"FROM tombstones WHERE {whole}",
         "commit_keys": f"FROM commit_keys WHERE {whole} OR commit_id IN {ids}",
     }
 
 
-def _aliases(db: Connection) -> str:
-    """The merges, and an alias for each folder whose project only this machine's disk or settings could tell."""
-    folders = {row["folder"]: row for row in rows(db, "FROM exported_folders")}
-    remotes = defaultdict(set)
-    for folder, remote in db.execute("FROM folder_remotes SEMI JOIN exported_folders USING (folder)").fetchall():
-        remotes[folder].add(remote)
-    merges = "FROM project_aliases SEMI JOIN exported_folders USING (project_id)"
-    aliases = dict(db.execute(merges).fetchall())
-    known = {folder: row["git_id"] for folder, row in folders.items() if row["git_id"]}
-    pinned = [
-        f"({literal(folder)}, {literal(folders[folder]['project_id'])})"
-        for folder, found in resolve(folders.keys(), known, remotes, {}).items()
-        if (aliases.get(folder) or aliases.get(found, found)) != folders[folder]["project_id"]
-    ]
-    return f"{merges} UNION VALUES {', '.join(pinned)}" if pinned else merges
+def left_out(db: Connection, selection: Selection, *, is_complete_format: bool) -> list[str]:
+    """What a reader of the export might expect in it, and will not find."""
+    [(withheld, unkept)] = db.execute(
+        f"""SELECT count(*) FILTER ({_WITHHELD}), count(*) FILTER (NOT stored AND NOT {_WITHHELD})
+        FROM candidates WHERE {where(db, selection)}"""
+    ).fetchall()
+    missing = [f"what is stored of excluded or switched-off projects ({withheld})"] * bool(withheld)
+    if not is_complete_format:
+        missing += [f"what is below the threshold or archived ({unkept})"] * bool(unkept)
+        return [*missing, "dialogue, labels, lessons and deletions, so this is no backup"]
+    missing += ["deletions, since it is part of a store"] * bool(selection)
+    return [*missing, "config.toml, a personal scorer.json, the record of runs, and the record of what was pushed"]

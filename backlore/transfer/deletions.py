@@ -19,7 +19,7 @@ JOIN commit_keys ours USING (key) JOIN documents d ON d.id = ours.commit_id"""
 
 def would_erase(db: Connection, export: Export) -> list[str]:
     """The memories that the export's deletions would erase, wholly or in part."""
-    with staged(db, new_tombstones=export.tables["tombstones"], new_commit_keys=export.tables["commit_keys"]):
+    with staged(db, new_tombstones=export["tombstones"], new_commit_keys=export["commit_keys"]):
         return column(db, f"SELECT DISTINCT id FROM ({_AT_STAKE})")
 
 

@@ -1,28 +1,26 @@
-"""Writes a store, or part of one, in each export format."""
+"""Writes the memories that `choose_exported` chose, in each export format."""
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from itertools import groupby
 
 import msgspec
 
-from backlore.model.selection import Selection
 from backlore.model.text import plain_markdown
 from backlore.projects.repository import project_name
 from backlore.transfer.contents import FORMAT, VERSION, contents
 from backlore.warehouse.connection import Connection, Row, column, literal, rows
 from backlore.warehouse.memories import MEMORY_FIELDS
-from backlore.warehouse.selection import where
 
 _ROWS_AT_ONCE = 2000
 _PARQUET_VIEWS = {"memories": "id", "sessions": "session_id", "messages": "session_id", "commits": "id"}
 
 
-def as_jsonl(db: Connection, selection: Selection) -> Iterator[bytes]:
+def as_jsonl(db: Connection, *, whole: bool) -> Iterator[bytes]:
     """Rows are sorted and nothing is dated, so equal stores give equal bytes."""
-    queries, encoder = contents(db, selection), msgspec.json.Encoder()
+    queries, encoder = contents(db, whole=whole), msgspec.json.Encoder()
     total = sum(column(db, f"SELECT count(*) FROM ({query})")[0] for query in queries.values())
     yield encoder.encode_lines([{"format": FORMAT, "version": VERSION, "rows": total}])
     for table, query in queries.items():
@@ -34,9 +32,18 @@ def as_jsonl(db: Connection, selection: Selection) -> Iterator[bytes]:
             )
 
 
-def write_parquet(db: Connection, selection: Selection, folder: str) -> None:
+def compressed(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """As Zstandard."""
+    import zstandard
+
+    compressor = zstandard.ZstdCompressor(write_checksum=True).compressobj()
+    yield from map(compressor.compress, pieces)
+    yield compressor.flush()
+
+
+def write_parquet(db: Connection, folder: str, *, whole: bool) -> None:
     """A file for each table, and for the views that an analysis starts from."""
-    queries = contents(db, selection)
+    queries = contents(db, whole=whole)
     queries |= {view: f"FROM {view} WHERE {name} IN (SELECT id FROM exported)" for view, name in _PARQUET_VIEWS.items()}
     os.makedirs(folder, mode=0o700, exist_ok=True)
     for name, query in queries.items():
@@ -45,9 +52,9 @@ def write_parquet(db: Connection, selection: Selection, folder: str) -> None:
         os.chmod(path, 0o600)
 
 
-def as_markdown(db: Connection, selection: Selection) -> Iterator[bytes]:
+def as_markdown(db: Connection) -> Iterator[bytes]:
     yield b"# Memories\n"
-    for project, memories in groupby(_memories(db, selection), lambda memory: memory["project"]):
+    for project, memories in groupby(_memories(db), lambda memory: memory["project"]):
         yield f"\n## {plain_markdown(project or 'No project')}\n".encode()
         for memory in memories:
             facts = [memory["created_at"][:10], memory["kind"], f"score {memory['importance_score']:g}"]
@@ -62,9 +69,9 @@ def as_markdown(db: Connection, selection: Selection) -> Iterator[bytes]:
             yield "".join(f"\n{paragraph}\n" for paragraph in paragraphs if paragraph).encode()
 
 
-def as_memorix(db: Connection, selection: Selection) -> Iterator[bytes]:
+def as_memorix(db: Connection) -> Iterator[bytes]:
     """The file that `memorix transfer import` takes."""
-    observations = [_observation(memory) for memory in _memories(db, selection)]
+    observations = [_observation(memory) for memory in _memories(db)]
     projects = {each["projectId"] for each in observations}
     envelope = {
         "version": "0.9.0",
@@ -77,11 +84,11 @@ def as_memorix(db: Connection, selection: Selection) -> Iterator[bytes]:
     yield msgspec.json.encode(envelope) + b"\n"
 
 
-def _memories(db: Connection, selection: Selection) -> list[Row]:
+def _memories(db: Connection) -> list[Row]:
     return rows(
         db,
         f"""SELECT {MEMORY_FIELDS}, project_id, native_id, files, hash, coalesce(body, summary) AS text
-        FROM (FROM memories WHERE {where(db, selection)}) c JOIN (SELECT id, body FROM documents) USING (id)
+        FROM (FROM candidates SEMI JOIN exported USING (id)) c JOIN (SELECT id, body FROM documents) USING (id)
         LEFT JOIN (SELECT id, hash FROM commit_details) USING (id) ORDER BY project, c.created_at, id""",
     )
 

@@ -7,15 +7,17 @@ from typing import Any
 
 from backlore.errors import BackloreError
 from backlore.model.kinds import Kind
-from backlore.transfer.contents import FOLDER_FACTS, OWNED_TABLES
+from backlore.policy.redaction import Redactor
+from backlore.transfer.contents import OWNED_TABLES
 from backlore.transfer.deletions import merge_tombstones, undo_deletions
 from backlore.transfer.reading import Export
 from backlore.upkeep.leftovers import drop_unused_folders
-from backlore.upkeep.projects import replace_aliases
-from backlore.upkeep.redacted_text import after_redaction
 from backlore.warehouse.choices import create_spaces
 from backlore.warehouse.connection import Connection, Row, among, column, rows, staged
-from backlore.writer.erase import buried, remove, strip_erased_events
+from backlore.warehouse.redaction import redact_stored
+from backlore.writer.admission import admit_import
+from backlore.writer.commits import rescore_commits
+from backlore.writer.erase import buried, mark_for_compaction, remove, strip_erased_events
 from backlore.writer.forks import settle_forks
 from backlore.writer.links import doubt_links
 from backlore.writer.session_rows import stored_sessions
@@ -27,7 +29,7 @@ from backlore.writer.transaction import Store
 _LATEST = {
     "choices": ("id, name", "chosen_at"),
     "tags": ("id, tag", "chosen_at"),
-    "labels": ("session_id", "labelled_at"),
+    "labels": ("session_id", "source IS DISTINCT FROM 'model' DESC, labelled_at"),  # a person's comes first
     "lesson_decisions": ("id, text", "decided_at"),
     "written_lessons": ("id, text", "written_at"),
     "distilled_parts": ("id, first_turn", "written_at"),
@@ -35,7 +37,7 @@ _LATEST = {
 # A session's own rows are merged as its copies are in a backfill.
 _SESSION_TABLES = ("documents", "session_details", "session_copies", "events")
 # All else of a memory comes from one side, whole.
-_CONTENT = [table for table in OWNED_TABLES if table not in _LATEST]
+_CONTENT = [table for table in OWNED_TABLES if table not in (*_LATEST, "memory_folders")]
 _FAULTS = {
     "does not have one row in documents and one in analyses": """
         SELECT id FROM (SELECT id, 1 AS side FROM new_documents UNION ALL SELECT id, 2 FROM new_analyses)
@@ -61,21 +63,21 @@ class Merged:
     rewritten: list[str]  # sessions that were merged or lost text, whose derived rows the caller must recompute
     spared: list[str]  # memories that the export's deletions would erase, wholly or in part
     deleted_here: list[str]  # memories of the export that stay out for that reason
+    was_redacted: bool  # then the store's files may hold what was taken out
 
 
 def merge_export(store: Store, export: Export, *, erase: bool = False, restore: Sequence[str] | None = None) -> Merged:
     """With `erase`, the export's deletions apply here. `restore` names memories to undelete; empty means all."""
     db = store.db
     before, known_folders = _digests(db), set(column(db, "SELECT folder FROM folders"))
-    with staged(db, **{f"new_{table}": new_rows for table, new_rows in export.tables.items()}):
+    with staged(db, **{f"new_{table}": new_rows for table, new_rows in export.items()}):
         for fault, query in _FAULTS.items():
             if found := column(db, f"{query} LIMIT 1"):
                 raise BackloreError(f"the export is damaged: {found[0]} {fault}")
         restored = [] if restore is None else undo_deletions(db, restore)
         spared = merge_tombstones(db, erase=erase)
-        _merge_folders(store)
+        excluded = admit_import(store)
         offered = dict(db.execute("SELECT id, folder FROM new_documents").fetchall())
-        excluded = {each for each, folder in offered.items() if not store.folders.allows(folder)}
         deleted_here = buried(db, "new_")
         wanted = offered.keys() - excluded - set(deleted_here)
         sessions = sorted(wanted.intersection(column(db, "SELECT id FROM new_session_details")))
@@ -87,14 +89,18 @@ def merge_export(store: Store, export: Export, *, erase: bool = False, restore: 
             db.execute(f"DELETE FROM {table} WHERE id IN {ids}")
             db.execute(f"INSERT INTO {table} BY NAME FROM new_{table} WHERE id IN {ids}")
         _merge_the_rest(db)
-    redacted = sorted(export.redacted.intersection([*taken, *settled.changed]))
-    after_redaction(db, redacted)
+    # Also where only a lesson or a tag is new, since it may hold a secret too.
+    redacted = redact_stored(db, Redactor(store.settings.redact), sorted(wanted))
+    if redacted:
+        mark_for_compaction(db)
+    rescore_commits(db)
     remove(db, buried(db))
     forks = strip_erased_events(db)
     settle_forks(db, sessions)
     create_spaces(db, column(db, "SELECT value FROM choices WHERE name = 'space'"))
     if taken or settled.sessions:
         doubt_links(db)
+    store.folders.review()
     after = _digests(db)
     # An old export must not bring back the name of a project that was forgotten here.
     refused = {folder for each, folder in offered.items() if each not in after and each not in excluded}
@@ -109,9 +115,8 @@ def merge_export(store: Store, export: Export, *, erase: bool = False, restore: 
         "not_deleted": len(spared),
     }
     rewritten = {*forks, *settled.merged, *set(redacted).intersection(sessions)}
-    return Merged(
-        counts, sorted(rewritten & after.keys()), spared, [each for each in deleted_here if each not in after]
-    )
+    left_out = [each for each in deleted_here if each not in after]
+    return Merged(counts, sorted(rewritten & after.keys()), spared, left_out, bool(redacted))
 
 
 def _merge_sessions(db: Connection, export: Export, ids: list[str]) -> Settled:
@@ -119,31 +124,13 @@ def _merge_sessions(db: Connection, export: Export, ids: list[str]) -> Settled:
     for session_id, session in held.items():
         arrived[session_id].folder = session.folder or arrived[session_id].folder
     settled = settle(db, list(arrived.values()), held)
-    save_settled(db, settled, held, export.tables["events"])
+    save_settled(db, settled, held, export["events"])
     add_subagent_usage(db, ids)
     return settled
 
 
 def _digests(db: Connection) -> dict[str, int]:
     return dict(db.execute("SELECT id, digest FROM documents").fetchall())
-
-
-def _merge_folders(store: Store) -> None:
-    """Of two accounts of a folder, the more careful stands."""
-    db = store.db
-    with store.folders.edited():
-        _replace(
-            db,
-            "folders",
-            f"""SELECT folder, min(git_id) AS git_id, min(space) AS space, max(threshold) AS threshold,
-                bool_and(enabled) AS enabled, bool_and(push) AS push
-            FROM (SELECT {FOLDER_FACTS} FROM folders UNION ALL SELECT {FOLDER_FACTS} FROM new_folders)
-            GROUP BY folder""",
-        )
-        db.execute("INSERT INTO folder_remotes FROM new_folder_remotes EXCEPT FROM folder_remotes")
-    replace_aliases(store, db.execute("FROM project_aliases UNION FROM new_project_aliases").fetchall())
-    for folder in column(db, "SELECT DISTINCT folder FROM new_documents"):
-        store.folders.add(folder)
 
 
 def _better_copies(db: Connection) -> set[str]:
@@ -179,6 +166,7 @@ def _merge_the_rest(db: Connection) -> None:
             f"""FROM (FROM {table} UNION FROM new_{table} WHERE {OWNED_TABLES[table]} {held}) AS chosen
             QUALIFY row_number() OVER (PARTITION BY {key} ORDER BY {time} DESC, chosen) = 1""",
         )
+    db.execute(f"INSERT INTO memory_folders BY NAME FROM new_memory_folders WHERE id {held} EXCEPT FROM memory_folders")
     db.execute("INSERT INTO commit_keys BY NAME FROM new_commit_keys EXCEPT FROM commit_keys")
     _replace(db, "spaces", "SELECT name, min(created_at) AS created_at FROM (FROM spaces UNION FROM new_spaces) "
         "WHERE name != 'default' GROUP BY name")  # fmt: skip

@@ -1,27 +1,28 @@
-"""Reads an export into Arrow tables. It may come from anyone, so each row is checked and redacted."""
+"""Reads an export into Arrow tables. It may come from anyone, so each row is checked."""
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from datetime import datetime
-from functools import lru_cache, partial
 from typing import Annotated, Any, Literal, Union
 
 import msgspec
 import pyarrow as pa
+from msgspec.structs import astuple
 
 from backlore.clients.lines import MAX_LINE_BYTES, decode, open_bytes
 from backlore.errors import BackloreError
+from backlore.model.kinds import Kind
 from backlore.model.records import Action, Role, Stop
 from backlore.model.values import score, space_name
 from backlore.policy.redaction import Redactor
 from backlore.transfer.contents import FORMAT, OWNED_TABLES, TABLES, VERSION
-from backlore.upkeep.redacted_text import STRUCTURAL, redact_again
-from backlore.warehouse.connection import Row, connect
+from backlore.warehouse.connection import connect
+from backlore.warehouse.redaction import STRUCTURAL
 
 MAX_BYTES = 4 << 30
 _ROWS_AT_ONCE = 20_000
+_CHECKED = frozenset({"documents", "analyses", "choices", "spaces", "folders"})
 
 _Id = Annotated[str, msgspec.Meta(pattern=r"^[scnf][0-9a-f]{15}\Z")]
 _Score = Annotated[float, msgspec.Meta(ge=0, le=10)]
@@ -38,6 +39,11 @@ _REQUIRED = {
     "documents": "kind created_at digest",
     "session_details": "client native_id transcript_path is_fork extent",
     "session_copies": "rewound",
+    "memory_folders": "folder",
+    "found_lessons": "kind text",
+    "written_lessons": "kind text written_at",
+    "distilled_parts": "first_turn last_turn written_at",
+    "lesson_decisions": "kind text decided_at",
     "events": "turn key role text",
     "analyses": "analyser title summary topics tags files importance_score",
     "choices": "name value chosen_at",
@@ -53,37 +59,33 @@ _REQUIRED = {
 }
 
 
-@dataclass(frozen=True)
-class Export:
-    tables: dict[str, pa.Table]
-    redacted: set[str]  # the memories whose text was changed on the way in
+Export = dict[str, pa.Table]  # by the name of the table
 
 
-def read_export(path: str, patterns: Sequence[str]) -> Export:
+def read_export(path: str) -> Export:
     with connect(":memory:") as db:
         schemas = {table: db.sql(f"FROM {table}").to_arrow_table().schema for table in TABLES}
-    decoder = msgspec.json.Decoder(Union[*(_row_type(table, schema) for table, schema in schemas.items())])
+    types = {_row_type(table, schema): table for table, schema in schemas.items()}
+    decode_row = msgspec.json.Decoder(Union[*types]).decode
     lines = _lines(path)
     expected = _promised_rows(path, next(lines, (0, b""))[1])
-    pending: dict[str, list[Row]] = defaultdict(list)
+    pending: dict[str, list[tuple[Any, ...]]] = defaultdict(list)
     parts = {table: [schema.empty_table()] for table, schema in schemas.items()}
-    # Most values are names that recur on every other line.
-    redactors = [lru_cache(4096)(partial(redact_again, each)) for each in (Redactor(patterns), Redactor())]
-    redacted = set()
+    redact = Redactor()
 
     def flush(table: str) -> None:
-        parts[table].append(pa.Table.from_pylist(pending.pop(table), schemas[table]))
+        columns = zip(schemas[table].names, zip(*pending.pop(table), strict=True), strict=True)
+        cleaned = [_redacted(values, redact) if name in STRUCTURAL else values for name, values in columns]
+        parts[table].append(pa.table(cleaned, schema=schemas[table]))
 
     for number, line in lines:
         try:
-            record = decoder.decode(line)
-            table, row = type(record).__name__, msgspec.structs.asdict(record)
-            if _redact(row, *redactors) and table in OWNED_TABLES:
-                redacted.add(row[OWNED_TABLES[table]])
-            _check(table, row)
+            row = decode_row(line)
+            if (table := types[type(row)]) in _CHECKED:
+                _check(table, row)
         except (ValueError, RecursionError) as error:
-            raise BackloreError(f"{path}, line {number}: {redactors[0](str(error))[:200]}") from None
-        pending[table].append(row)
+            raise BackloreError(f"{path}, line {number}: {redact(str(error))[:200]}") from None
+        pending[table].append(astuple(row))
         if len(pending[table]) == _ROWS_AT_ONCE:
             flush(table)
     for table in list(pending):
@@ -91,7 +93,7 @@ def read_export(path: str, patterns: Sequence[str]) -> Export:
     tables = {table: pa.concat_tables(pieces) for table, pieces in parts.items()}
     if expected not in (None, found := sum(map(len, tables.values()))):
         raise BackloreError(f"{path} was cut short or edited: its first line promises {expected} rows, not {found}")
-    return Export(tables, redacted)
+    return tables
 
 
 def _lines(path: str) -> Iterator[tuple[int, bytes]]:
@@ -132,7 +134,9 @@ def _row_type(table: str, schema: pa.Schema) -> type:
     for name, arrow_type in zip(schema.names, schema.types, strict=True):
         kind = _NARROWER.get(f"{table}.{name}") or _NARROWER.get(name) or _python_type(arrow_type)
         fields.append((name, kind) if name in required else (name, kind | None, None))
-    return msgspec.defstruct(table, fields, tag_field="table", tag=table, kw_only=True, forbid_unknown_fields=True)
+    return msgspec.defstruct(
+        table, fields, tag_field="table", tag=table, kw_only=True, forbid_unknown_fields=True, gc=False
+    )
 
 
 def _python_type(kind: pa.DataType) -> Any:
@@ -143,34 +147,27 @@ def _python_type(kind: pa.DataType) -> Any:
     return {"string": str, "bool": bool, "double": float, "timestamp[us]": datetime}[str(kind)]
 
 
-def _redact(row: Row, own: Callable[[str], str], built_in: Callable[[str], str]) -> bool:
-    changed = False
-    for name, value in row.items():
-        if name == "id" or not value:
-            continue
-        redact = built_in if name in STRUCTURAL else own
-        if isinstance(value, str):
-            row[name] = redact(value)
-        elif isinstance(value, list) and isinstance(value[0], str):
-            row[name] = list(map(redact, value))
-        changed |= row[name] != value
-    return changed
+def _redacted(values: Sequence[Any], redact: Redactor) -> Sequence[Any]:
+    """For names and paths, most of which recur. Free text is redacted after merging, a whole memory at a time."""
+    changes = {each: new for each in set(values) if isinstance(each, str) and (new := redact(each)) != each}
+    return [changes.get(each, each) for each in values] if changes else values
 
 
-def _check(table: str, row: Row) -> None:
+def _check(table: str, row: Any) -> None:
     """What types cannot say, of values that queries cast or decode."""
-    if table == "documents" and row["id"][0] != row["kind"][0]:
-        raise ValueError("an id must start with the first letter of its kind")
-    if table == "documents" and (row["kind"] == "session") != (row["body"] is None):
-        raise ValueError("a session has no body, and any other memory has one")
-    if table == "documents" and not 1 < row["created_at"].year < 9999:
-        raise ValueError("created_at is out of range")
-    if table == "analyses":
-        msgspec.json.decode(row["components"] or "{}", type=dict[str, Any])
-    if table == "choices":
-        row["value"] = str({"space": space_name, "threshold": score, "archived": _switch}[row["name"]](row["value"]))
-    if table == "spaces" or (table == "folders" and row["space"] is not None):
-        space_name(row.get("name") or row.get("space") or "")
+    if table == "documents":
+        if row.id[0] != row.kind[0]:
+            raise ValueError("an id must start with the first letter of its kind")
+        if (row.kind == Kind.SESSION) != (row.body is None):
+            raise ValueError("a session has no body, and any other memory has one")
+        if not 1 < row.created_at.year < 9999:
+            raise ValueError("created_at is out of range")
+    elif table == "analyses":
+        msgspec.json.decode(row.components or "{}", type=dict[str, Any])
+    elif table == "choices":
+        row.value = str({"space": space_name, "threshold": score, "archived": _switch}[row.name](row.value))
+    elif (space := row.name if table == "spaces" else row.space) is not None:
+        space_name(space)
 
 
 def _switch(text: str) -> bool:

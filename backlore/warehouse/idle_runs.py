@@ -3,12 +3,18 @@
 The view `runs` shows them at once, and the next run that opens the warehouse moves them into it.
 """
 
+from __future__ import annotations
+
 import json
 import os
 import time
 
 from backlore.files import read_text, write_atomically
 from backlore.home import Home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from backlore.warehouse.queries import Connection
 
 _FOLDER = "idle-runs"
 
@@ -22,6 +28,12 @@ def idle_run_files(home: Home) -> list[str]:
     folder = home.path(_FOLDER)
     names = os.listdir(folder) if os.path.isdir(folder) else []
     return [os.path.join(folder, name) for name in names if name.endswith(".json")]
+
+
+def record_idle_runs(db: Connection, files: list[str]) -> None:
+    """Remove the files once this is committed."""
+    if files:
+        db.execute(f"INSERT INTO store.runs BY NAME {idle_runs_query(files)}")
 
 
 def idle_runs_query(files: list[str]) -> str:

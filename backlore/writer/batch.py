@@ -23,13 +23,12 @@ class Derived:
     feature_values: pa.Table
     entity_mentions: pa.Table
     found_lessons: pa.Table
-    failures: pa.Table | None = None
+    failures: pa.Table
 
     def save(self, db: Connection, ids: Collection[str], *, new: Collection[str] = ()) -> None:
         """Replace the derived rows of these memories. Those in `new` are known to have none."""
         for table, new_rows in vars(self).items():
-            if new_rows is not None:
-                save_rows(db, table, new_rows, ids, new=new)
+            save_rows(db, table, new_rows, ids, new=new)
 
 
 @dataclass(frozen=True)

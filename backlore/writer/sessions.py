@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from backlore.warehouse.connection import Connection, among, column, staged
+from backlore.writer.admission import Whereabouts, admit_sessions
 from backlore.writer.batch import Batch, save_rows
 from backlore.writer.event_table import OWN_EVENTS, event_table
 from backlore.writer.forks import settle_forks
@@ -81,22 +82,33 @@ def erased_keys(db: Connection) -> frozenset[int]:
 
 def _admitted(store: Store, batch: Batch) -> tuple[list[SessionRow], list[SessionRow]]:
     """The sessions and the subagents' files that may be stored. Records what came of each file."""
-    db, arrived = store.db, [*batch.sessions, *batch.subagents]
-    refusals = dict.fromkeys(_deleted(db, batch.sessions, batch.subagents), DELETED)
-    for session in arrived:
-        store.folders.add(session.folder, session.remotes)
-    refusals |= {session.id: EXCLUDED for session in arrived if not store.folders.allows(session.folder)}
-    # A delete came between reading these and now. Their files go unrecorded, so the next run reads them again.
-    overtaken = _holding_erased_text(db, batch) - refusals.keys()
-    for file in batch.files:
-        if file.session_id in refusals:
-            file.skip(refusals[file.session_id])
-    record_files(db, batch.files, but={file.path for file in batch.files if file.session_id in overtaken})
-    left_out = overtaken | refusals.keys()
+    db, deleted = store.db, _deleted(store.db, batch.sessions, batch.subagents)
     sessions, subagents = (
-        [each for each in group if each.id not in left_out] for group in (batch.sessions, batch.subagents)
+        [each for each in group if each.id not in deleted] for group in (batch.sessions, batch.subagents)
     )
-    return sessions, subagents
+    # A subagent's folders count for its session, but are not where that started.
+    places = [_whereabouts(each, each.folder) for each in sessions] + [_whereabouts(each, None) for each in subagents]
+    admissions = admit_sessions(store, places)
+    for session in sessions:
+        session.folder = admissions[session.id].folder
+    refused = {session_id for session_id, admission in admissions.items() if not admission.allowed}
+    for file in batch.files:
+        if file.session_id:
+            file.folder = admissions[file.session_id].folder if file.session_id in admissions else None
+        if file.session_id in deleted or file.session_id in refused:
+            file.skip(DELETED if file.session_id in deleted else EXCLUDED)
+    # A delete came between reading these and now. Their files go unrecorded, so the next run reads them again.
+    overtaken = _holding_erased_text(db, batch) - deleted - refused
+    record_files(db, batch.files, but={file.path for file in batch.files if file.session_id in overtaken})
+    left_out = overtaken | refused
+    return [each for each in sessions if each.id not in left_out], [
+        each for each in subagents if each.id not in left_out
+    ]
+
+
+def _whereabouts(session: SessionRow, start: str | None) -> Whereabouts:
+    folders, path = [*filter(None, [session.folder]), *session.folders], session.details.transcript_path
+    return Whereabouts(session.id, start, folders, session.remotes, session.created_at, session.modified_ns, path)
 
 
 def _deleted(db: Connection, sessions: Sequence[SessionRow], subagents: Sequence[SessionRow]) -> set[str]:

@@ -9,8 +9,9 @@ from collections.abc import Callable, Hashable, Sequence
 
 from backlore.model.records import RECORD_BITS, Event
 
-# People do repeat themselves: "run the tests", "They pass." Three events in a row, where two copies meet, is a copy.
-_LEAST_OVERLAP = 3
+# People do repeat themselves: "run the tests", "They pass." So where two copies meet and no key is shared, it takes
+# three events in a row to be the same ones; or, with no times to say otherwise, a sentence's worth of text.
+_LEAST_EVENTS, _LEAST_CHARACTERS = 3, 40
 
 Pair = tuple[Event, Event]
 
@@ -35,19 +36,16 @@ def twins_by_overlap(ours: Sequence[Event], theirs: Sequence[Event]) -> list[Pai
         [numbers.setdefault(_content(event), len(numbers)) for event in events] for events in (ours, theirs)
     )
     places = {event.key: place for place, event in enumerate(ours)}
-    shared = next((places[event.key] - place for place, event in enumerate(theirs) if event.key in places), None)
-    if shared is not None:
-        offsets = [shared]
-    else:
-        offsets = [*_starts(second, first), *(-place for place in _starts(first, second))]
-        offsets.sort(key=lambda offset: (-min(len(first) - max(offset, 0), len(second) + min(offset, 0)), abs(offset)))
-    for offset in offsets:
+    shared = [places[event.key] - place for place, event in enumerate(theirs) if event.key in places][:1]
+    # An offset is the place in `ours` of the first of `theirs`. The longest overlap is tried first.
+    offsets = [place for place, number in enumerate(first) if [number] == second[:1]]
+    offsets += [-place for place, number in enumerate(second) if [number] == first[:1]]
+    lengths = {each: min(len(first) - max(each, 0), len(second) + min(each, 0)) for each in (*shared, *offsets)}
+    for offset in (*shared, *sorted(offsets, key=lambda each: (-lengths[each], abs(each)))):
         start, other_start = max(offset, 0), max(-offset, 0)
-        length = min(len(first) - start, len(second) - other_start)
-        if all(first[start + step] == second[other_start + step] for step in range(length)):
+        if all(first[start + step] == second[other_start + step] for step in range(lengths[offset])):
             pairs = list(zip(ours[start:], theirs[other_start:], strict=False))
-            is_enough = shared is not None or sum(event.role != "usage" for event, _ in pairs) >= _LEAST_OVERLAP
-            return pairs if is_enough else []
+            return pairs if offset in shared or _is_no_accident([event for event, _ in pairs]) else []
     return []
 
 
@@ -55,10 +53,9 @@ def _content(event: Event) -> Hashable:
     return event.role, event.text, event.tool, event.file
 
 
-def _starts(part: list[int], whole: list[int]) -> list[int]:
-    """The places in `whole` at which `part` may start."""
-    opening = part[:_LEAST_OVERLAP]
-    return [place for place in range(len(whole)) if opening and whole[place : place + _LEAST_OVERLAP] == opening]
+def _is_no_accident(events: list[Event]) -> bool:
+    undated_text = sum(len(event.text) for event in events if not event.at)
+    return sum(event.role != "usage" for event in events) >= _LEAST_EVENTS or undated_text >= _LEAST_CHARACTERS
 
 
 def _paired(ours: Sequence[Event], theirs: Sequence[Event], mark: Callable[[Event], Hashable]) -> list[Pair]:

@@ -31,7 +31,7 @@ def named(db: Connection, batch: Batch) -> Batch:
     ]
     # A shorter log's own provisional id may be the lasting one, so its rows are named for no session.
     ids = dict.fromkeys(names, "") | {session.id: name for name, session in longest.items()}
-    derived = Derived(*(_renamed(table, ids) for table in vars(batch.derived).values() if table is not None))
+    derived = Derived(*(_renamed(table, ids) for table in vars(batch.derived).values()))
     return Batch(batch.files, sessions, _renamed(batch.events, ids), derived, batch.subagents, batch.subagent_usage)
 
 

@@ -161,7 +161,7 @@ def test_a_changed_value_is_refused_or_leaves_a_store_that_works(source, machine
         path.write_text("".join(json.dumps(each) + "\n" for each in (header, *changed)))
         try:
             with rehearsing(machine.store) as store:
-                merge_export(store, read_export(str(path), ()))
+                merge_export(store, read_export(str(path)))
                 assert store.db.execute("FROM candidates").fetchall()
             outcomes.add("merged")
         except BackloreError:

@@ -39,7 +39,7 @@ def backfill(home: Home, strict: bool, prefect: bool, dask: str | None, as_json:
         )
     else:
         with progress_bar("Backfilling") as on_progress:
-            summary = Backfill(home, request).run(on_progress=on_progress)
+            summary = Backfill(home, request, repeated=True).run(on_progress=on_progress)
     for message in summary.messages():
         say(message)
     print_record(summary.as_json(), as_json)

@@ -1,10 +1,9 @@
 """`export`"""
 
-from __future__ import annotations
-
 import os
 import sys
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import click
 
@@ -14,11 +13,10 @@ from backlore.cli.selecting import pass_selection
 from backlore.errors import BackloreError
 from backlore.home import Home
 from backlore.model.selection import Selection, State
-
-if TYPE_CHECKING:
-    from backlore.model.selection import Selection
+from backlore.terminal import say
 
 _FORMATS = ("jsonl", "parquet", "markdown", "memorix")
+_OTHER_ARCHIVES = (".gz", ".bz2", ".xz", ".zip", ".tar", ".tgz", ".7z")
 
 
 @click.command()
@@ -36,34 +34,54 @@ _FORMATS = ("jsonl", "parquet", "markdown", "memorix")
 def export(
     home: Home, path: str | None, out: str | None, kind_of_file: str | None, selection: Selection, as_json: bool
 ) -> None:
-    """Write the whole store, or what fits the filters, to FILE or standard output."""
+    """Write the whole store, or what fits the filters, to FILE or standard output. FILE.zst is compressed."""
     from backlore.files import write_atomically
-    from backlore.transfer.export import as_jsonl, as_markdown, as_memorix, write_parquet
+    from backlore.transfer.contents import choose_exported, left_out
+    from backlore.transfer.export import as_jsonl, as_markdown, as_memorix, compressed, write_parquet
+    from backlore.transfer.source import reviewed_snapshot
     from backlore.upkeep.spaces import find_space
-    from backlore.warehouse.connection import snapshot
-    from backlore.warehouse.selection import selected_ids
 
     path = None if (out or path) == "-" else out or path
-    ending = os.path.splitext(path or "")[1].lower()
-    chosen = kind_of_file or {".md": "markdown", ".parquet": "parquet"}.get(ending, "jsonl")
-    if chosen == "parquet" and not path:
-        raise click.UsageError("Parquet is written to a folder; name it with --out")
-    if path and os.path.realpath(path) in map(os.path.realpath, (home.warehouse, home.config)):
-        raise BackloreError(f"{path} is one of the store's own files")
-    with snapshot(home) as db:
+    chosen = _format_for(home, path, kind_of_file)
+    is_complete = chosen in ("jsonl", "parquet")
+    with reviewed_snapshot(home) as db:
         if selection.space:
             find_space(db, selection.space)
-        count = len(
-            selected_ids(db, selection if chosen in ("jsonl", "parquet") else selection.narrowed(state=State.STORED))
-        )
+        count = choose_exported(db, selection if is_complete else selection.narrowed(state=State.STORED))
+        missing = left_out(db, selection, is_complete_format=is_complete)
         if chosen == "parquet" and path:
-            write_parquet(db, selection, path)
+            write_parquet(db, path, whole=not selection)
         else:
-            pieces = {"jsonl": as_jsonl, "markdown": as_markdown, "memorix": as_memorix}[chosen](db, selection)
-            if not path:
+            writers: dict[str, Callable[..., Iterator[bytes]]] = {
+                "jsonl": partial(as_jsonl, whole=not selection),
+                "markdown": as_markdown,
+                "memorix": as_memorix,
+            }
+            pieces = writers[chosen](db)
+            if path:
+                write_atomically(os.path.realpath(path), compressed(pieces) if _is_zstandard(path) else pieces)
+            else:
                 sys.stdout.buffer.writelines(pieces)
-                return
-            if os.path.exists(path) and not os.path.isfile(path):
-                raise BackloreError(f"{path} is not a regular file; leave it out to write to standard output")
-            write_atomically(os.path.realpath(path), pieces)
-    print_record({"exported": count, "format": chosen, "path": os.path.abspath(path)}, as_json)
+    say(f"Not in this export: {'; '.join(missing)}.")
+    if path:
+        print_record({"exported": count, "format": chosen, "path": os.path.abspath(path), "left_out": missing}, as_json)
+
+
+def _is_zstandard(path: str) -> bool:
+    return path.lower().endswith((".zst", ".zstd"))
+
+
+def _format_for(home: Home, path: str | None, asked: str | None) -> str:
+    """The format asked for, or the one that the name implies. Refuses a path that cannot take it."""
+    name = os.path.splitext(path)[0] if path and _is_zstandard(path) else path or ""
+    ending = os.path.splitext(name)[1].lower()
+    chosen = asked or {".md": "markdown", ".parquet": "parquet"}.get(ending, "jsonl")
+    if ending in _OTHER_ARCHIVES:
+        raise click.UsageError(f"export does not write {ending} files; a name that ends in .zst is compressed")
+    if chosen == "parquet" and (not path or _is_zstandard(path)):
+        raise click.UsageError("Parquet is written to a folder, and is already compressed; name the folder with --out")
+    if path and os.path.realpath(path) in map(os.path.realpath, (home.warehouse, home.config)):
+        raise BackloreError(f"{path} is one of the store's own files")
+    if path and chosen != "parquet" and os.path.exists(path) and not os.path.isfile(path):
+        raise BackloreError(f"{path} is not a regular file; leave it out to write to standard output")
+    return chosen

@@ -29,12 +29,11 @@ def import_file(
     home: Home, file: str, ids: tuple[str, ...], restore: bool, force: bool, dry: bool, as_json: bool
 ) -> None:
     """Merge an export into the store. Nothing here is erased unless you agree. With - as FILE, read standard input."""
-    from backlore.settings import Settings
     from backlore.transfer.reading import read_export
 
     if ids and not restore:
         raise click.UsageError("import takes one FILE; ids after it need --restore")
-    export, restored = read_export(file, Settings(home).redact), ids if restore else None
+    export, restored = read_export(file), ids if restore else None
     if not (force or dry) and can_ask():
         force = _agrees_to_erase(home, export)
     merged = _merge(home, export, erase=force, restore=restored, dry=dry)
@@ -66,6 +65,7 @@ def _merge(home: Home, export: Export, *, erase: bool, restore: tuple[str, ...] 
     from backlore.analysis.pipeline.refresh import rederive, refresh, stale_sessions
     from backlore.analysis.pipeline.version import Analyser
     from backlore.transfer.merge import merge_export
+    from backlore.upkeep.compact import compact
     from backlore.writer.transaction import rehearsing, writing
 
     with (rehearsing if dry else writing)(home) as store:
@@ -74,4 +74,6 @@ def _merge(home: Home, export: Export, *, erase: bool, restore: tuple[str, ...] 
             rederive(store, merged.rewritten)
         stale = [] if dry else stale_sessions(store.db, Analyser.of(home, store.settings))
     refresh(home, stale)
+    if merged.was_redacted and not dry:
+        compact(home)
     return merged

@@ -1,0 +1,22 @@
+"""The warehouse as an export must see it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from backlore.home import Home
+from backlore.warehouse.connection import Connection, is_writable, snapshot
+from backlore.writer.admission import review
+from backlore.writer.transaction import rehearsing
+
+
+@contextmanager
+def reviewed_snapshot(home: Home) -> Iterator[Connection]:
+    """A copy whose verdicts follow the settings and the project files as they are now."""
+    if is_writable(home):
+        review(home)
+        with snapshot(home) as db:
+            yield db
+    else:
+        with rehearsing(home) as store:  # on a private copy, since the store cannot be written
+            store.folders.review()
+            yield store.db
