@@ -113,7 +113,8 @@ def test_copilots_hooks_find_the_transcript_and_a_borrowed_hook_queues_it_once(m
 def test_a_threshold_from_the_environment_lasts_for_that_run(machine):
     payload = {"transcript_path": str(machine.transcript("small", TRIVIAL))}
     assert "1 stored" in machine.run("capture-session-hook", stdin=payload, env={"BACKLORE_THRESHOLD": "0"}).stderr
-    assert machine.data("list") == []
+    machine.run("backfill")
+    assert machine.query("SELECT threshold, stored FROM sessions") == [{"threshold": 6.0, "stored": False}]
 
 
 def test_nothing_is_left_of_an_excluded_or_disabled_project(machine):
