@@ -239,6 +239,11 @@ def test_cursor_copies_are_one_chat_with_the_same_keys(machine):
     [alone], [stored], [both] = read(transcript), read(path), read(path, transcript)
     assert [event.key for event in stored.events] == [event.key for event in alone.events[:-2]]
     assert said(both) == said(alone) == [*VALUABLE, *turns[-4:]] and both.client_title == "A title"
+    with editing(path) as db:
+        db.execute("UPDATE cursorDiskKV SET value = value || 'torn' WHERE key LIKE 'composerData:%'")
+    assert said(read(path, transcript)[0]) == said(alone)
+    with pytest.raises(BackloreError, match="torn"):
+        read(path)
 
 
 def test_cursor_text_files_times_and_folders(machine):

@@ -19,6 +19,7 @@ from backlore.clients.cursor.chat import Chat, Step, chat_id
 from backlore.clients.database import json_bytes, stamp_of, text
 from backlore.clients.finishing import milliseconds
 from backlore.clients.lines import Tally, decode
+from backlore.clients.loose import inside, list_in, text_in
 from backlore.clients.side_files import setting
 from backlore.errors import BackloreError
 from backlore.model.source import Source
@@ -120,7 +121,9 @@ def load(path: str, tally: Tally) -> Chat:
         for step in _steps(bubble, model, tally):
             step.time = bubble.created_at
             steps.append(step)
-    return Chat(steps, _folder(composer) or _folder_by_workspace(file, chat), composer.name, composer.created_at)
+    uri = inside(composer.workspace_identifier, "uri")
+    folder = text_in(uri, "fsPath") or text_in(uri, "path") or _folder_by_workspace(file, chat)
+    return Chat(steps, folder, composer.name, composer.created_at)
 
 
 def _listed_bubbles(db: Connection, chat: str, headers: list[_Bubble], tally: Tally) -> Iterator[_Bubble]:
@@ -165,13 +168,6 @@ def _add_result(step: Step, tool: _Tool) -> None:
         step.exit_code = code if isinstance(code, int) else None
 
 
-def _folder(composer: _Composer) -> str | None:
-    match composer.workspace_identifier:
-        case {"uri": {"fsPath": str(folder)}} | {"uri": {"path": str(folder)}}:
-            return folder
-    return None
-
-
 def _folder_by_workspace(path: str, chat: str) -> str | None:
     """Before 3.12, only a workspace's own database says which chats are its own."""
     workspaces = os.path.join(os.path.dirname(os.path.dirname(path)), "workspaceStorage")
@@ -189,12 +185,7 @@ def _folder_by_workspace(path: str, chat: str) -> str | None:
 def _chats_of_workspace(path: str, _changed: float) -> frozenset[str]:
     with database.opened(path, _WORKSPACE_TABLES) as db:
         [data] = db.execute("SELECT max(value) FROM ItemTable WHERE key = 'composer.composerData'").fetchone()
-    chats = _fields(text(data)).get("allComposers")
-    return (
-        frozenset(str(each.get("composerId")) for each in chats if isinstance(each, dict))
-        if isinstance(chats, list)
-        else frozenset()
-    )
+    return frozenset(text_in(each, "composerId") for each in list_in(_fields(text(data)), "allComposers"))
 
 
 def _fields(json_text: object) -> dict[str, Any]:

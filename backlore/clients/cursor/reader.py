@@ -2,14 +2,16 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from zlib import crc32
 
 from backlore.clients import prose, tools
 from backlore.clients.cursor import editor, transcripts
-from backlore.clients.cursor.chat import Step, chat_id
+from backlore.clients.cursor.chat import Chat, Step, chat_id
 from backlore.clients.database import session_in
 from backlore.clients.draft import Draft
-from backlore.clients.lines import Transcript
+from backlore.clients.lines import Tally, Transcript
+from backlore.errors import BackloreError
 
 _ID = re.compile(r"[0-9a-f-]{36}")
 
@@ -17,7 +19,7 @@ _ID = re.compile(r"[0-9a-f-]{36}")
 def read(transcript: Transcript) -> Draft:
     """The database has times and results, so it is read unless a transcript has more prompts. Text comes last."""
     paths = sorted(transcript.paths, key=lambda path: (not session_in(path), path.endswith(".txt")))
-    chats = [(editor.load if session_in(path) else transcripts.load)(path, transcript.tally) for path in paths]
+    chats = list(_copies(paths, transcript.tally))
     best, draft = max(chats, key=lambda chat: chat.prompts), Draft("cursor")
     name, draft.time = chat_id(transcript.path), best.time
     # A transcript that was copied out and renamed has lost its id.
@@ -34,6 +36,16 @@ def read(transcript: Transcript) -> Draft:
         draft.stamp = f"{draft.native_id} {action[0]} {crc32(words.encode(errors='replace'))} {said[action]}"
         _add(draft, step)
     return draft
+
+
+def _copies(paths: list[str], tally: Tally) -> Iterator[Chat]:
+    for path in paths:
+        try:
+            yield (editor.load if session_in(path) else transcripts.load)(path, tally)
+        except BackloreError as error:
+            if path == paths[-1]:
+                raise
+            tally.drop(str(error))  # another copy stands in
 
 
 def _add(draft: Draft, step: Step) -> None:

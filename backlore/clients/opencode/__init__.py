@@ -66,4 +66,4 @@ class OpenCode(Client):
     def setup(self) -> Setup:
         from backlore.clients.opencode.hooks import setup
 
-        return setup(os.path.join(folder_from("XDG_CONFIG_HOME", home_path(".config")), "opencode"))
+        return setup(os.path.join(folder_from("XDG_CONFIG_HOME", home_path(".config")), "opencode"), self.root())

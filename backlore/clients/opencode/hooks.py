@@ -11,7 +11,7 @@ from backlore.clients.side_files import side_text
 _SERVER = JsonServer({"type": "local"}, table="mcp", has_args=False, trailing_commas=True)
 
 
-def setup(root: str) -> Setup:
+def setup(root: str, data_folder: str) -> Setup:
     # OpenCode merges both files. Ours is the one that has our entry already, or else one that exists.
     settings = max(
         (f"{root}/opencode.json", f"{root}/opencode.jsonc"),
@@ -21,4 +21,4 @@ def setup(root: str) -> Setup:
         SettingsFile(f"{root}/plugins/backlore.js", Extension("opencode_plugin.js")),
         SettingsFile(settings, _SERVER),
     ]
-    return Setup("opencode", root, files)
+    return Setup("opencode", root if os.path.isdir(root) else data_folder, files)
