@@ -1,11 +1,11 @@
-"""Secrets that span lines: private keys, `<private>` passages and Kubernetes Secrets. A mere mention hides nothing."""
+"""Secrets that span lines: private keys, `<private>` passages, Kubernetes Secrets and tables."""
 
 import re
 from collections.abc import Iterator
 from itertools import pairwise, zip_longest
 
 from backlore.policy.secrets.rule import Rule, Span, by_pattern, compiled
-from backlore.policy.secrets.values import is_generated, is_real
+from backlore.policy.secrets.values import is_generated, is_password, is_real
 
 _KEY_EDGE = r"-{4,5} ?(BEGIN|END) [A-Z0-9 ]*(?:PRIVATE KEY(?: BLOCK)?|OpenVPN Static key V1) ?-{4,5}"
 _KEY_LINE = r"[A-Za-z0-9+/=]{16,}"
@@ -15,6 +15,8 @@ _KEY_BODY = (
     rf"^(?:{_GAP}+(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]*)*"
     rf"(?:{_GAP}*{_KEY_LINE})+(?:(?:\n|\\n)[A-Za-z0-9+/]+={{0,2}}(?m:$))?"
 )
+_SECRET_COLUMN = r"""(?i:([|,;\t]) *"?(?:pass(?:word)?|pwd|secret|(?:api[ _])?token|api[ _]?key)"? *)"""
+_HEADING = rf"""(?m)^[| ]*"?[A-Za-z][\w "|,;\t]*?{_SECRET_COLUMN}(?:\|? *$|[|,;\t] *"?\w[\w "|,;\t]*$)"""
 _QUOTES = (b"`", b'"', b"'")
 
 
@@ -77,6 +79,23 @@ def _kubernetes_data(data: bytes) -> Iterator[Span]:
                 indent = len(line.group(1)) if line.group(2) in (b"data", b"stringData") else None
 
 
+def _table_columns(data: bytes) -> Iterator[Span]:
+    """The cells under a heading such as `password`, in Markdown, CSV or what a database prints."""
+    start, position, divider = 0, None, b""
+    for line in data.split(b"\n"):
+        if position is not None and divider in line:
+            cells = line.split(divider)
+            if position < len(cells) and is_password(cell := cells[position].strip(b" `\"'")):
+                first = start + len(divider.join([*cells[:position], b""])) + cells[position].index(cell)
+                yield first, first + len(cell)
+        elif heading := compiled(_HEADING).search(line):
+            divider = heading.group(1)
+            position = line.count(divider, 0, heading.end(1))
+        elif line.strip(b"+-= "):
+            position = None
+        start += len(line) + 1
+
+
 def _is_wordlist(words: bytes) -> bool:
     return not re.search(rb"\b(?:the|and|with|for|are|from|should)\b", words)
 
@@ -88,6 +107,7 @@ RULES = [
     Rule("---- ?BEGIN ", _private_keys),
     Rule("(?i)<private", _private_passages),
     Rule(r"kind: *Secret\b", _kubernetes_data),
+    Rule(_SECRET_COLUMN + r"(?m:[|,;\t]|$)", _table_columns),
     # Keys without their first line, and whole key files in base64.
     by_pattern(rf"(?:{_BARE_KEY})[A-Za-z0-9+/=]{{20,}}(?:\s+[A-Za-z0-9+/=]{{20,}})*", bool, _BARE_KEY),
     by_pattern(r"Private-Lines: \d+\s+((?:[A-Za-z0-9+/=]{16,}\s*)+)", is_generated, "Private-Lines"),

@@ -21,7 +21,7 @@ _ASSIGNS = re.compile(
       | (?:\ ?:\ ?&?(?:str|[Ss]tring)\??|\ string|\[\d{0,4}\])?[ \t]{0,40}
         (?::=|=>|\?=|<-|:-|=(?![=~])|:(?!:)|\xef\xbc\x9a)(?:\*\*)?[ \t]{0,40}
         (?:[|>][+-]?\n[ \t]{1,40}|\n\s{0,40}(?=["']))?
-      | (?P<call>\)?\ ?(?:\|\||\?\?|\?:|or|={2,3}|\(|(?<=["']),)\s{0,40}(?=[bru@]?["']))
+      | (?P<call>\)?\ ?(?:\|\||\?\?|\?:|or|={2,3}|(?:\)?\.\w{1,12})?\(|(?<=["']),)\s{0,40}(?=[bru@]?["']))
       | (?P<space>[ \t]{1,40})
     )""",
     re.VERBOSE,
@@ -32,21 +32,24 @@ _VALUE = re.compile(
         | '(?P<single>[^'\n]{1,256}+)
     )
     | `(?P<ticked>[^`\s]{1,256}+) | \xe2\x80[\x98\x9c](?P<curly>[^\s\xe2]{1,256}+)
-    | (?P<bare>(?:[^\s"'`,;<\\&\xe0-\xff]|[,;&<](?![\w\ -]{1,30}[=:]|[\s"'`&/]|$)){1,256}+)""",
+    | (?P<bare>(?:[^\s"'`,;<\\&\xe0-\xff]|
+        [,;&<](?![\w-]{1,30}[=:]|(?<=;)[\w\ ]{1,30}=|[\s"'`&/]|$)){1,256}+)""",
     re.VERBOSE,
 )
 _REST_OF_VALUE = re.compile(rb"""[^\s"'`]*""")
-_LINE_ENDS = re.compile(rb"[ \t]{0,40}(?:[\n;&\"'`]|#|\\n|$)")
+_LINE_ENDS = re.compile(rb"[ \t]{0,40}(?:[\n;&\"`]|'\B|#|\\n|$)")
 _WORDS = re.compile(rb"""[^\s"'`,;\x80-\xff]{1,256}+|\n|[,;]""")
 _PLAIN = re.compile(rb"[&*]?[A-Za-z_ ./:-]+$")
-_VARIABLE = re.compile(rb"[&*]?(?:[A-Za-z]+_|[a-z]+[A-Z])\w*$|(?i:pass\w{0,6}|pwd?|secret|token|key)$")
+_VARIABLE = re.compile(rb"[&*]?(?:[A-Za-z]+_|[a-z]+[A-Z]|[A-Z][a-z]+[A-Z])\w*$|(?i:pass\w{0,6}|pwd?|secret|token|key)$")
 _ABOUT_SECRETS = re.compile(rb"(?i)pass|pwd|secret|token|key|cred")
 _STAND_IN = re.compile(
     rb"(?i)(?:.*[_ -])?(?:test|fake|dummy|mock|example|sample|invalid|wrong|here|(?:my)?(?:key|tok|token))"
     rb"(?:[_ -]|\d{0,3}[a-c]{0,3}$)"
 )
 _HAS_RANDOM_PART = re.compile(rb"(?=[A-Za-z]*\d)[A-Za-z\d]{12}|\d{4}")
-_NO_VALUE = re.compile(rb"[\w-]+=[^=]|.*(?:\]\(|://)")
+_NO_VALUE = re.compile(rb"[\w-]+=[^=]|.*(?:\]\(|://|\\[rn])")
+_NO_SENTENCE = re.compile(rb"""["']:|[|/@"]|\.\w|:\d+:|`? *\]\(""")
+_PASSPHRASE = re.compile(rb"(?:[A-Za-z]{3,}\d*[._-]){2,}(?:\d+|[A-Za-z]+\d+|[A-Za-z]+[._-]\w+)$")
 _GIVING = frozenset(b"is was to be it's its now still use using with = -> => : | ist es est lautet".split())
 _NOUNS = re.compile(
     r"(?i)(?:[\w.-]*[_.-])?(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|(?:api)?key|cred\w+|creds|pat)s?"
@@ -80,19 +83,26 @@ def _assigned(data: bytes, name: str, hint: Hint, start: int, end: int) -> Span 
     if found.lastgroup == "bare":
         last = first + len(_trimmed(data[first:last]))
     value = data[first:last]
-    if len(value) < 4 or not values.is_real(value):
+    if data[start - 1 : start] in (b"/", b"$") and (link[0] == b":" or link["space"]):  # `src/token:12`, `$PWD:/src`
+        return None
+    if len(value) < (4 if hint == Hint.PASSWORD else 6) or not values.is_real(value):
         return None
     if hint != Hint.PASSWORD and _STAND_IN.match(value) and not _HAS_RANDOM_PART.search(value):
         return None
-    is_flag = name.startswith("-")
+    if b"](" in value:  # a Markdown link
+        return None
+    is_flag = name.startswith("-") and (hint == Hint.PASSWORD or not value.isalpha() or not link["space"])
     # `requirepass hunter2` and `ENV API_TOKEN abc` are settings; "the token expired" is a sentence.
-    if link["space"] and not is_flag:
+    if link["space"] and not (is_flag and link[0].isspace()):
         is_setting = name.lower() in ("requirepass", "masterauth") or (name.isupper() and "_" in name and is_quoted)
+        is_setting = is_setting and hint >= Hint.SECRET
         if not is_setting and not (hint >= Hint.LIKELY and not _NOUNS.fullmatch(name) and values.is_password(value)):
             return None
     if link["call"] and not values.is_password(value) and b"|" not in link["call"]:
         return None
-    if hint == Hint.WEAK:
+    if name == "PASS" and b":" in link[0]:  # a test's outcome
+        is_secret = values.is_plainly_chosen(value)
+    elif hint == Hint.WEAK:
         is_upper = name.isupper() and name != "KEY"
         is_secret = (
             values.is_generated(value, 16) and (is_upper or not values.is_reference(value)) and b" " not in value
@@ -120,7 +130,7 @@ def _is_secret_string(value: bytes, hint: Hint) -> bool:
 
 def _is_secret_word(value: bytes, hint: Hint, is_setting: bool, stands_alone: bool) -> bool:
     """A bare word is a variable or prose, unless it stands where a file of settings would put a value."""
-    if values.is_code(value) or values.is_place(value):
+    if values.is_code(value) or values.is_place(value) or re.match(rb"\d+[)}\]]|\[[\w.]*\]\w", value):
         return False
     if values.is_generated(value) or (
         values.is_chosen(value) and not (hint == Hint.LIKELY and values.is_reference(value))
@@ -133,46 +143,50 @@ def _is_secret_word(value: bytes, hint: Hint, is_setting: bool, stands_alone: bo
     if is_setting:
         return not (value.isupper() and _ABOUT_SECRETS.search(value))
     is_variable = _VARIABLE.match(value) and (_ABOUT_SECRETS.search(value) or hint == Hint.SECRET)
+    if hint == Hint.PASSWORD and _PASSPHRASE.match(value) and not is_variable:
+        return True
     return stands_alone and not is_variable and (hint == Hint.PASSWORD or len(value) >= 16)
 
 
 def _told(data: bytes, name: str, hint: Hint, end: int) -> Span | None:
     """The value in a sentence: "the password for staging is Falcon2024", "here is the key:" and a line below."""
-    if name.isascii() and not _NOUNS.fullmatch(name) and hint != Hint.PASSWORD:
+    if (name.isascii() and not _NOUNS.fullmatch(name) and hint != Hint.PASSWORD) or _NO_SENTENCE.match(data, end):
         return None
-    wants_password = hint == Hint.PASSWORD or name.lower() in ("pass", "pw", "creds", "credentials")
     previous, line_breaks = b"", 0
     for count, word in enumerate(_WORDS.finditer(data, end, end + _REACH + 256)):
         if word.start() > end + _REACH or line_breaks > 3:
             break
         if word[0] == b"\n":
-            if not previous.endswith(b":") and previous:
+            if previous and not previous.endswith(b":"):
                 break
             line_breaks += 1
             continue
-        first = word.start() + len(word[0]) - len(word[0].lstrip(b"(*:="))
+        first = word.end() - len(word[0].lstrip(b"(*:="))
         value = _trimmed(data[first : word.end()])
-        if len(value) >= 6 and not _NO_VALUE.match(value) and (word.start() > end or not name.isascii()):
+        if len(value) >= 6 and not _NO_VALUE.match(value):
             follows_other_script = not data[first - 2 : first].isascii()
             is_given = count == 0 or previous in _GIVING or previous.endswith(b":") or follows_other_script
-            if is_given or data[first - 1] in b"`\"'":
-                # A UUID or 40 hexadecimal digits is a key only straight after the name.
-                is_clear = count <= 1 and is_given and len(value) > 12 and (hint >= Hint.LIKELY or count == 1)
-                is_key = values.is_generated(value, 16) and (is_clear or not values.is_reference(value))
-                is_password = values.is_password(value) or (count <= 1 and values.is_chosen(value))
-                if (is_key and not values.is_code(value)) or (wants_password and is_given and is_password):
-                    return first, first + len(value)
-            elif (
-                hint >= Hint.LIKELY
-                and value.isalnum()
-                and values.is_generated(value, 24)
-                and not values.is_reference(value)
-            ):
+            is_quoted = data[first - 1] in b"`\"'"
+            if _is_told_secret(value, name, hint, is_next=is_given and count <= 1, is_given=is_given or is_quoted):
                 return first, first + len(value)
         if (word[0].endswith(b".") or line_breaks) and not word[0].startswith(b"```"):
             break
         previous = word[0].lower()
     return None
+
+
+def _is_told_secret(value: bytes, name: str, hint: Hint, *, is_next: bool, is_given: bool) -> bool:
+    """The further a value stands from the name, the more it must look like a secret."""
+    if hint == Hint.PASSWORD or name.lower() in ("pass", "pw", "creds", "credentials"):
+        if values.is_plainly_chosen(value) or (is_given and name.lower() != "pass" and values.is_password(value)):
+            return True
+        if is_next and hint == Hint.PASSWORD and (values.is_chosen(value) or _PASSPHRASE.match(value)):
+            return not values.is_code(value)
+    if values.is_code(value) or not values.is_generated(value, 16):
+        return False
+    if values.is_reference(value):  # as often a commit or an id
+        return is_next and hint >= Hint.LIKELY
+    return is_given or (hint >= Hint.LIKELY and len(value) >= 24 and value.isalnum())
 
 
 def _trimmed(word: bytes) -> bytes:

@@ -33,9 +33,9 @@ _PASSWORD = re.compile(
 _SECRET = re.compile(
     r".*secrets?|.*(?:api|access|secret|private|auth|license|account|master|app)key|(?:auth|api|access)token"
 )
-_LIKELY = re.compile(r".*tokens?|pass|pw|credentials?|creds")
+_LIKELY = re.compile(r".*token|pass|pw|credentials?|creds")
 _WEAK = re.compile(
-    r".*keys?|o?auth|authorization|salt|pepper|(?:php|j)sess(?:ion)?id|sid|cookie|sig|signature|appid|pat|jwt|hmac|t?otp|seed|licen[cs]e"
+    r".*keys?|tokens|o?auth|authorization|salt|pepper|(?:php|j)sess(?:ion)?id|sid|cookie|sig|signature|appid|pat|jwt|hmac|t?otp|seed|licen[cs]e"
 )
 # Before `key` or `token`, these say that it is one that opens something.
 _OPENING = _words(
@@ -58,6 +58,8 @@ _PIECES = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 def hint_of(name: str) -> Hint:
     if re.search(f"(?i){FOREIGN_PASSWORDS}", name):
         return Hint.PASSWORD
+    if name.lower() == "1password":
+        return Hint.NONE
     if not name.isascii() or name.lower() == "chave":
         return Hint.LIKELY
     words = [piece.lower() for piece in _PIECES.findall(name)]

@@ -28,6 +28,10 @@ def _is_random(value: bytes) -> bool:
     return is_generated(value, 16)
 
 
+def _is_key(value: bytes) -> bool:
+    return is_generated(value, 20) and not is_reference(value)
+
+
 def _command(tools: str, before: str, judge: Judge = _is_given, value: str = _VALUE) -> Rule:
     """The value that follows `before` among the arguments of one of these tools."""
     return by_pattern(rf"\b(?:{tools})\b{_ARGUMENTS}[ \t](?:{before}){value}", judge, rf"\b(?:{tools}) ")
@@ -35,7 +39,7 @@ def _command(tools: str, before: str, judge: Judge = _is_given, value: str = _VA
 
 _ADDRESSES = [
     by_pattern(r"""://[^\s:/@"']*:([^\s/"]+|[^\s/@\d"][^\s@"]*)@[\w\[%$]""", _is_given, r"://\S*:\S+@"),
-    by_pattern(r"://([\w-]{16,})(?::|:x-oauth-basic)?@", _is_random, r"://[\w:-]+@"),
+    by_pattern(r"://([\w+=-][\w+/=-]{15,})(?::|:x-oauth-basic)?@", _is_random, r"://[\w:+/=-]+@"),
     by_pattern(r"\w:([^\s:]+)@(?:tcp|unix)?\(", _is_given, r"@(?:tcp|unix)?\("),  # Go's MySQL driver
     by_pattern(r"""(?:^|[\s"'`=])[\w.-]+:([^\s:/"'`]+)@[\w-]+[.:]\w""", is_password, r":[^\s:/]+@[\w-]+[.:]"),
     by_pattern(r"jdbc:oracle:\w+:\w+/([^\s@]+)@", _is_given, "jdbc:oracle"),
@@ -118,9 +122,7 @@ _STATEMENTS = [
     by_pattern(r"(?m)(?:^|> )AUTH (?:\w+ )?(\S+)$", is_password, "AUTH "),
     by_pattern(r"\bACL SETUSER [^\n]* >(\S+)", is_real, "SETUSER"),
 ]
-_CALLEES = (
-    r"(?i:\w*(?:log_?in|sign_?in\w*|auth|authenticat\w+|credentials?|get_?connection|connect|mysqli|pdo|bind(?:_s)?))"
-)
+_CALLEES = r"(?i:\w*(?:log_?in|sign_?in\w*|auth|authenticat\w+|credentials?|get_?connection|connect|mysqli|pdo|wifi\.begin|bind(?:_s)?))"
 _CALLS = [
     # The password follows the user's name: `login("ann", "…")`, `auth=("ann", "…")`.
     by_pattern(
@@ -141,11 +143,15 @@ _CALLS = [
     ),
 ]
 _ACCOUNT = r"(?i:\b(?:log ?in|logged in|sign in|creds|credentials?|account|user(?:name)?|admin|root)\b)"
+_NAMED_AFTER = r"(?:as|is|for) (?:the|my|our|its|a) (?:[\w-]+ ){0,2}"
 _PAIRS = [
+    # "use Falcon2024 as the password"
+    by_pattern(rf"""{_REST}["'`]? {_NAMED_AFTER}(?:pass(?:word|phrase)|pw)\b""", is_password, f"{_NAMED_AFTER}p[aw]"),
+    by_pattern(rf"""{_REST}["'`]? {_NAMED_AFTER}(?:key|token|secret)\b""", _is_key, f"{_NAMED_AFTER}(?:key|tok|sec)"),
     # "log in as ann / Falcon2024"
     by_pattern(
         rf"""{_ACCOUNT}(?:[^\n.]*?[\w`*] / |[^\n./]*?[\s`][\w.@-]+[:/]| / )[`"'*]*([^\s`"',]*[^\s`"',.)*])""",
-        lambda value: is_password(value) and not re.search(rb"[/:=]|^[a-z\d_.-]*$", value),
+        lambda value: is_password(value) and not re.search(rb"[/:=]|#\d+$|^(?![a-z]{5,}\d\d+$)[a-z\d_.@-]*$", value),
         _ACCOUNT,
     ),
     by_pattern(

@@ -4,14 +4,14 @@ import re
 
 _JUDGED_BYTES = 256  # a longer value is judged by its start
 _PLACEHOLDER = re.compile(
-    rb"\$[{(]|\$[A-Z_][A-Z_\d]*\W*$|\$[a-z_:]+[A-Za-z_]*\W*$|\$\d$|%\w+%|%[s(]|[#%]\{|\{\{|\[REDACTED|<[^\d>]*(?:>|$)|"
-    rb"[{\[(](?:\D*$|.*[}\])]$)|[\W_]*$|.*(?:\.\.\.|\xe2\x80\xa6|\*\*\*)\W*$|op://|arn:|ENC\[|"
+    rb"\$[{(]|\$[A-Z_][A-Z_\d]*(?:/|\W*$)|\$[a-z_:]+[A-Za-z_]*\W*$|\$\d$|%\w+%|%[s(]|[#%]\{|\{\{|\[REDACTED|<[^\d>]*(?:>|$)|"
+    rb"\{\w+[.\[]|[{\[(](?:\D*$|.*[}\])]$)|[\W_]*$|.*(?:\.\.\.|\xe2\x80\xa6|\*\*\*)\W*$|op://|arn:|ENC\[|"
     rb"(?i:(?:[a-z]+[_-])*x+$|.*\byour|redacted|(?:env|vault|file)[.:(]|(?:true|false|yes|no|on|off|null|none|nil|undefined|"
     rb"string|str|text|bool|boolean|number|int|bytes|any|required|optional|await|write|read|inherit|include|omit|"
     rb"same-origin|empty|unset|hidden|value|placeholder|todo)\W*$)"
 )
 _CODE = re.compile(
-    rb"[&*!@]?[A-Za-z_]\w*+(?:(?:\??\.|::|->)[A-Za-z_]\w*+)*+(?:!?[(\[<](?:[\W_]|$|[A-Za-z_.:]+\d?(?:[\s,(\[<]|[)\]>]|$)|\d+[)\],])|\{)"
+    rb"[&*!@]?[A-Za-z_]\w*+(?:(?:\??\.|::|->)[A-Za-z_]\w*+)*+(?:!?[(\[<](?:[\W_]|$|[A-Za-z_.:]+\d{0,2}(?:[\s,(\[<]|[)\]>]|$)|\d+[)\],])|\{)"
     rb"|[&*!]?[A-Za-z_]+\d?(?:(?:\??\.|::|->)[A-Za-z_]\w*+)++\W*$"
 )
 _PLACE = re.compile(
@@ -21,12 +21,14 @@ _PLACE = re.compile(
 _TERM = re.compile(
     rb"(?i)(?:(?:sha|md|aes|rsa|hs|rs|es|utf|base|oauth|pbkdf|argon|ed|x|ipv|tls|ssl|http|[uif]|u?int|float|python|"
     rb"win|arm|amd|auth|ec|v|rfc|iso|cve|gpt|hmac-sha|scram-sha|k|web|ext|pkcs#?|fido|wpa|log|neo)-?v?\d[\d.-]*[a-z]{0,3}"
-    rb"|[\d.,:/+-]+[a-z]{0,5}|1password|i18n|[ep]2[ep])(?:[_/-][a-z]+)*$"
+    rb"|[\d.,:/+-]+[a-z]{0,5}|(?:\d+[hms])+|1password|i18n|[ep]2[ep])(?:[_/-][a-z]+)*$"
 )
 _WORD = re.compile(rb"[A-Z]?[a-z]{2,}+|[A-Z]{3,}(?![a-z])")
 _SAYABLE = re.compile(rb"(?i)(?!.*[^aeiouy]{5})(?=.*[aeiouy])...|[A-Z]?(?:id|is|to|of|in|on|by|at|db)$|html|https?|sql")
 _UUID = re.compile(rb"(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$")
-_HASH = re.compile(rb"(?:[\da-f]{7,12}|[\da-f]{40})$|sha\d+[-:]")
+_HASH = re.compile(rb"(?:[\da-f]{7,12}|[\da-f]{40}|[\dA-F]{40})$|sha\d+[-:]")
+_IDENTIFIER = re.compile(rb"[A-Za-z]+\d{0,2}(?:[_./:-][a-z]*\d{0,2}[a-z]*)+$|\w+/\w+_\w|.*\s")
+_LIKE_A_PASSWORD = re.compile(rb"(?=.*\d)(?=.*[!@#$%^&*]|.*[A-Z].*[a-z].*\d\d$)[\w!@#$%^&*-]{8,64}$")
 _LETTERS = bytes(range(65, 91)) + bytes(range(97, 123))
 _DIGITS = b"0123456789"
 # Stock passwords are also everyday words, so they are hidden only where they stand as a password.
@@ -70,8 +72,13 @@ def is_chosen(value: bytes) -> bool:
         and _count(value, _LETTERS) >= 2
         and _count(value, _DIGITS) + _count(value.rstrip(b"!*").lstrip(b"@#$&*!"), b"!@#$%^&*") > 0
         and is_real(value)
-        and not (is_code(value) or is_place(value) or _TERM.match(value))
+        and not (is_code(value) or is_place(value) or _TERM.match(value) or _IDENTIFIER.match(value))
     )
+
+
+def is_plainly_chosen(value: bytes) -> bool:
+    """So like a password that the word "password" anywhere near is enough: `Falcon2024`, `s3cret!x`."""
+    return bool(_LIKE_A_PASSWORD.match(value)) and is_chosen(value)
 
 
 def is_password(value: bytes) -> bool:
