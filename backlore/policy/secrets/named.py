@@ -39,7 +39,7 @@ _VALUE = re.compile(
 )
 _REST_OF_VALUE = re.compile(rb"""[^\s"'`]*""")
 _LINE_ENDS = re.compile(rb"[ \t]{0,40}(?:[\n;&\"`]|'\B|#|\\n|$)")
-_WORDS = re.compile(rb"""[^\s"'`,;\x80-\xff]{1,256}+|\n|[,;]""")
+_WORDS = re.compile(rb"""(?:[^\s"'`,;\x80-\xff]|[\xc3-\xc8][\x80-\xbf]){1,256}+|\n|[,;]""")
 _PLAIN = re.compile(rb"[&*]?[A-Za-z_ ./:-]+$")
 _VARIABLE = re.compile(rb"[&*]?(?:[A-Za-z]+_|[a-z]+[A-Z]|[A-Z][a-z]+[A-Z])\w*$|(?i:pass\w{0,6}|pwd?|secret|token|key)$")
 _ABOUT_SECRETS = re.compile(rb"(?i)pass|pwd|secret|token|key|cred")
@@ -51,6 +51,9 @@ _HAS_RANDOM_PART = re.compile(rb"(?=[A-Za-z]*\d)[A-Za-z\d]{12}|\d{4}")
 _NO_VALUE = re.compile(rb"[\w-]+=[^=]|.*(?:\]\(|://|\\[rn])")
 _NO_SENTENCE = re.compile(rb"""["']:|[|/@"]|\.\w|:\d+:|`? *\]\(""")
 _PASSPHRASE = re.compile(rb"(?:[A-Za-z]{3,}\d*[._-]){2,}(?:\d+|[A-Za-z]+\d+|[A-Za-z]+[._-]\w+)$")
+_A_MESSAGE = re.compile(rb"(?i:\b(?:pass\w*|secret|required?|must|invalid|enter|characters)\b)|^[A-Z]\D*$|[^ -~]")
+# Dots make a value look like code or a file's name, but those seldom have a digit inside a word.
+_DOTTED_PASSWORD = re.compile(rb"(?=.*[A-Za-z]\d+[A-Za-z]|.*\d\d)[A-Za-z\d!@#$%^&*-]+(?:\.[A-Za-z\d!@#$%^&*-]+)+$")
 _GIVING = frozenset(b"is was to be it's its now still use using with = -> => : | ist es est lautet".split())
 _NOUNS = re.compile(
     r"(?i)(?:[\w.-]*[_.-])?(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|(?:api)?key|cred\w+|creds|pat)s?"
@@ -79,8 +82,9 @@ def _assigned(data: bytes, name: str, hint: Hint, start: int, end: int) -> Span 
         return None
     first, last = found.span(found.lastgroup or 0)
     is_quoted = found.lastgroup not in ("bare", "ticked") or link["markup"] is not None
-    if last - first >= 256 and (rest := _REST_OF_VALUE.match(data, last)) and values.is_generated(data[first:last]):
-        return first, rest.end()
+    if last - first >= 256:
+        rest = _REST_OF_VALUE.match(data, last) if values.is_generated(data[first:last]) else None
+        return (first, rest.end()) if rest else None
     if found.lastgroup == "bare":
         last = first + len(_trimmed(data[first:last]))
     value = data[first:last]
@@ -101,7 +105,9 @@ def _assigned(data: bytes, name: str, hint: Hint, start: int, end: int) -> Span 
             return None
     if link["call"] and not values.is_password(value) and b"|" not in link["call"]:
         return None
-    if name == "PASS" and b":" in link[0]:  # a test's outcome
+    if hint == Hint.PASSWORD and _DOTTED_PASSWORD.match(value):
+        is_secret = True
+    elif name == "PASS" and b":" in link[0]:  # a test's outcome
         is_secret = values.is_plainly_chosen(value)
     elif hint == Hint.WEAK:
         is_upper = name.isupper() and name != "KEY"
@@ -122,7 +128,7 @@ def _is_secret_string(value: bytes, hint: Hint) -> bool:
     if values.is_place(value) or value.startswith(b" ") or b"${" in value:
         return False
     if b" " in value:
-        return hint == Hint.PASSWORD and not _ABOUT_SECRETS.search(value) and not value[:1].isupper()
+        return hint == Hint.PASSWORD and not _A_MESSAGE.search(value)
     if _PLAIN.match(value) and not values.is_generated(value, 16):
         is_a_name = _ABOUT_SECRETS.search(value) and _VARIABLE.match(value)
         return not is_a_name and (hint == Hint.PASSWORD or (hint == Hint.SECRET and len(value) >= 8))

@@ -32,6 +32,11 @@ def _is_key(value: bytes) -> bool:
     return is_generated(value, 20) and not is_reference(value)
 
 
+def _is_paired_password(value: bytes) -> bool:
+    """Not a path, an issue's number or a lower-case name such as `node18`."""
+    return is_password(value) and not re.search(rb"[/:=]|#\d+$|^(?![a-z]{5,}\d\d+$)[a-z\d_.@-]*$", value)
+
+
 def _command(tools: str, before: str, judge: Judge = _is_given, value: str = _VALUE) -> Rule:
     """The value that follows `before` among the arguments of one of these tools."""
     return by_pattern(rf"\b(?:{tools})\b{_ARGUMENTS}[ \t](?:{before}){value}", judge, rf"\b(?:{tools}) ")
@@ -90,6 +95,8 @@ _COMMANDS = [
     _command(
         "sqlplus|sql|expdp|impdp|rman|sqlldr|connect|conn", r"(?:userid=)?\w+/", is_chosen, r"([^\s@/]+)(?:@|\s|$)"
     ),
+    _command("net use", r"/u(?:ser)?:\S+ +", is_password),
+    _command("net use", r"\\\\\S+ +", is_password),
     _command("xfreerdp\\d?|cmdkey|signtool", "/p(?:ass)?[: ]"),
     by_pattern(rf"\bhtpasswd +(?:-\w+ +)*-\w*b\w* +(?:-\w+ +)*{_WORD} +(?:{_WORD} +)?{_VALUE}", _is_given, "htpasswd"),
     by_pattern(rf"\b(?:add_user|change_password|wpa_passphrase|net user) +{_WORD} +{_VALUE}", is_password),
@@ -123,7 +130,11 @@ _STATEMENTS = [
     by_pattern(r"\bACL SETUSER [^\n]* >(\S+)", is_real, "SETUSER"),
 ]
 _CALLEES = r"(?i:\w*(?:log_?in|sign_?in\w*|auth|authenticat\w+|credentials?|get_?connection|connect|mysqli|pdo|wifi\.begin|bind(?:_s)?))"
+_SIGNS = r"(?i:(?:jwt|jose)\.(?:sign|verify|encode|decode)|createHmac|(?:AES|DES)\.(?:en|de)crypt|HmacSHA\d+)\("
+_TAKES_A_KEY = r"(?i:hmac\.new|HMAC\d+|Fernet|cookieParser|URLSafe\w*Serializer|SignedString|hmacShaKeyFor)\("
 _CALLS = [
+    by_pattern(rf"{_SIGNS}(?:\{{[^{{}}]*\}}|{_STRING}),\s*b?{_QUOTED}", _is_given, _SIGNS),
+    by_pattern(rf"{_TAKES_A_KEY}(?:b|\[\]byte\()?{_QUOTED}", _is_given, _TAKES_A_KEY),
     # The password follows the user's name: `login("ann", "…")`, `auth=("ann", "…")`.
     by_pattern(
         rf"{_CALLEES} ?=? ?\(\s*{_STRING},\s*(?:{_STRING},\s*)?{_QUOTED}(?:\.toCharArray\(\))?\s*\)",
@@ -143,17 +154,15 @@ _CALLS = [
     ),
 ]
 _ACCOUNT = r"(?i:\b(?:log ?in|logged in|sign in|creds|credentials?|account|user(?:name)?|admin|root)\b)"
+_LAST_WORD = r"""[`"'*]*([^\s`"',]*[^\s`"',.)*])"""
 _NAMED_AFTER = r"(?:as|is|for) (?:the|my|our|its|a) (?:[\w-]+ ){0,2}"
 _PAIRS = [
     # "use Falcon2024 as the password"
     by_pattern(rf"""{_REST}["'`]? {_NAMED_AFTER}(?:pass(?:word|phrase)|pw)\b""", is_password, f"{_NAMED_AFTER}p[aw]"),
     by_pattern(rf"""{_REST}["'`]? {_NAMED_AFTER}(?:key|token|secret)\b""", _is_key, f"{_NAMED_AFTER}(?:key|tok|sec)"),
-    # "log in as ann / Falcon2024"
-    by_pattern(
-        rf"""{_ACCOUNT}(?:[^\n.]*?[\w`*] / |[^\n./]*?[\s`][\w.@-]+[:/]| / )[`"'*]*([^\s`"',]*[^\s`"',.)*])""",
-        lambda value: is_password(value) and not re.search(rb"[/:=]|#\d+$|^(?![a-z]{5,}\d\d+$)[a-z\d_.@-]*$", value),
-        _ACCOUNT,
-    ),
+    # "log in as ann / Falcon2024", "the credentials are ann:Falcon2024"
+    by_pattern(rf"{_ACCOUNT}(?:[^\n/]*?[\w`*])? / {_LAST_WORD}", _is_paired_password, " / "),
+    by_pattern(rf"{_ACCOUNT}[^\n./]*?[\s`][\w.@-]+[:/]{_LAST_WORD}", _is_paired_password, _ACCOUNT),
     by_pattern(
         r"""\w@[\w.-]+\.[a-z]{2,}`?(?: / |:)`?([^\s`"',]+)""",
         lambda value: is_chosen(value) and b"/" not in value and not is_reference(value),
