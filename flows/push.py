@@ -6,14 +6,14 @@ from backlore.push.sync import Push, Summary
 
 
 @step
-def send(spaces: tuple[str, ...], force: bool) -> Summary:
-    return Push(Home(), spaces, force=force).run()
+def send(spaces: tuple[str, ...], force: bool, shared: bool) -> Summary:
+    return Push(Home(), spaces, force=force, shared=shared).run()
 
 
 @job("push")
-def push(spaces: tuple[str, ...] = (), force: bool = False) -> Summary:
+def push(spaces: tuple[str, ...] = (), force: bool = False, shared: bool = False) -> Summary:
     """Send new and changed memories to Trix, and delete the copies of deleted ones."""
-    summary = send(spaces, force)
+    summary = send(spaces, force, shared)
     summarise("push", vars(summary))
     summary.raise_for_failures()
     return summary

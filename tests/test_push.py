@@ -158,3 +158,49 @@ def test_addresses_are_checked_before_anything_is_sent(monkeypatch):
         monkeypatch.setenv("TRIX_BASE_URL", given)
         with pytest.raises(BackloreError, match="TRIX_BASE_URL must"):
             Account.from_environment()
+
+
+def test_a_protected_or_refused_memory_costs_only_itself(machine, trix):
+    trix.has_config = False
+    ids = add_notes(machine, 6)
+    push(machine)
+    for copy in list(trix.memories.values())[:4]:
+        copy["protection_level"] = "soft"
+    protected = sorted(copy["source_id"] for copy in trix.memories.values() if "protection_level" in copy)
+    machine.run("delete", *ids, "--force")
+    add_notes(machine, 4, text="Forbidden")
+    [new] = add_notes(machine, 1, text="New")
+    trix.fault = lambda method, path, body: 403 if "Forbidden" in str(body) else None
+    result = machine.run("push", code=1)
+    assert "protected" in result.stderr and "key" not in result.stderr
+    assert json.loads(result.stdout)["failed"] == 8 and trix.ids() == sorted([*protected, new])
+
+
+def test_memories_that_say_the_same_each_have_a_private_copy(machine, trix):
+    twins = [add_notes(machine, 1, str(machine.repository(name)))[0] for name in ("a", "b", "c")]
+    trix.always_dedups = True
+    assert push(machine, code=1) == {"created": 1, "failed": 2}
+    trix.always_dedups = False
+    assert push(machine) == {"created": 2, "unchanged": 1} and trix.ids() == sorted(twins)
+    assert {copy["is_private"] for copy in trix.memories.values()} == {True}
+    assert push(machine, "--shared") == {"replaced": 3}
+    assert {copy["is_private"] for copy in trix.memories.values()} == {False}
+
+
+def test_lessons_in_force_are_pushed_and_a_rejected_one_is_not_quoted(machine, trix):
+    project = machine.repository("shop")
+    machine.transcript("one", [VALUABLE[2], *VALUABLE[1:]], cwd=project)
+    machine.run("backfill", "--threshold", "0")
+    lessons = machine.query("FROM known_lessons WHERE in_force")
+    [rule] = [each for each in lessons if "always validate" in each["text"]]
+    assert push(machine) == {"created": len(lessons) + 1}
+    assert str(trix.memories).count("always validate") >= 2
+
+    machine.run("lessons", "reject", rule["id"])
+    lose_ledger(machine)
+    assert push(machine).items() >= {"deleted": 1, "replaced": 1}.items()
+    assert "always validate" not in str(trix.memories) and "clock skew" in str(trix.memories)
+
+    (project / ".backlore.toml").write_text("push = false")
+    push(machine, "--force")
+    assert trix.ids() == []

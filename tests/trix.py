@@ -18,6 +18,7 @@ class MockTrix(ThreadingHTTPServer):
         self.env = {"TRIX_BASE_URL": f"http://127.0.0.1:{self.server_port}", "TRIX_API_KEY": KEY}
         self.memories, self.spaces, self.replies, self.requests = {}, {}, {}, []
         self.keys, self.replays, self.splits, self.longest = {KEY}, True, False, 100_000
+        self.has_config, self.always_dedups = True, False
         self.fault = lambda method, path, body: None
         self.lock, self._numbers = threading.Lock(), count()
 
@@ -43,6 +44,8 @@ class MockTrix(ThreadingHTTPServer):
 
     def answer(self, method, path, query, body):
         match method, path.split("/")[1:]:
+            case "GET", ["v1", "memories", "config"] if not self.has_config:
+                return 400, {"message": "invalid id"}
             case "GET", ["v1", "memories", "config"]:
                 return 200, {"max_content_length": self.longest, "supported_types": ["text"]}
             case "GET", ["v1", "memories"]:
@@ -51,9 +54,14 @@ class MockTrix(ThreadingHTTPServer):
             case "POST", ["v1", "memories"]:
                 if len(body["content"]) > self.longest or body.get("space_id") not in (None, *self.spaces.values()):
                     return 422, {"message": "invalid"}
+                twins = [each["id"] for each in self.memories.values() if each["content"] == body["content"]]
+                if twins and (self.always_dedups or not body.get("skip_duplicate_check")):
+                    return 200, {"duplicate": True, "memory_ids": twins}
                 if self.splits:
                     self.add({**body, "content": body["content"][:10]})
                 return 201, self.add(body)
+            case "DELETE", ["v1", "memories", remote_id] if self.memories.get(remote_id, {}).get("protection_level"):
+                return 403, {"message": "memory is protected"}
             case "DELETE", ["v1", "memories", remote_id] if self.memories.pop(remote_id, None):
                 return 204, None
             case "GET", ["v1", "spaces", slug] if slug in self.spaces:

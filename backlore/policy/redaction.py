@@ -31,7 +31,11 @@ _INVISIBLE = (
     rf"|(?<![^\x00-\x7f{_UNSEEN}{_JOINERS}])[{_JOINERS}]"
     rf"|(?<![^\x00-\x7f{_UNSEEN}{_JOINERS}{_SELECTORS}])(?!\ufe0f\u20e3)[{_SELECTORS}]"
 )
-_SECRET_SOURCE = r"(?i)\.env\b|printenv|\benv *(?:$|\|)|credential|secret|\.(?:netrc|npmrc|pypirc|pgpass|tfvars)\b"
+_SECRET_SOURCE = (
+    r"""(?:\.env(?:\.(?:local|prod\w*|dev\w*|staging))?|\.(?:netrc|npmrc|pypirc|pgpass|tfvars|envrc)"""
+    r"""|(?:secrets?|credentials)\.(?:ya?ml|json|toml|ini)|/credentials|printenv|get secrets?)(?:$|[\s"';|])"""
+    r"|(?:^|[;&] ?)env *(?:$|\|)"
+)
 
 
 class Redactor:
@@ -61,6 +65,8 @@ class Redactor:
         """The visible text as UTF-8, and where the secrets are in it. They may overlap."""
         data = text.encode(errors="replace")
         triggered = self._triggers.Match(data) or ()
+        if not triggered and not self._always:
+            return data, []
         if 0 in triggered:
             data = printable(text).encode()
             triggered = self._triggers.Match(data) or ()
@@ -77,7 +83,9 @@ def printable(text: str) -> str:
 
 def may_print_secrets(command_or_file: str) -> bool:
     """Whether a tool call's output is worth scanning for secrets that the dialogue may repeat."""
-    return bool(compiled(_SECRET_SOURCE).search(command_or_file.encode(errors="replace")))
+    text = command_or_file  # this runs for every call, and `in` is far cheaper than a pattern
+    is_near = "env" in text or "secret" in text or "credentials" in text or "rc" in text or "pgpass" in text
+    return (is_near or "tfvars" in text) and bool(_secret_sources().Match(text.encode(errors="replace")))
 
 
 def own_rule(pattern: str) -> Rule:
@@ -92,6 +100,20 @@ def own_rule(pattern: str) -> Rule:
     return Rule(pattern, lambda data: (match.span() for match in expression.finditer(data) if match.group()))
 
 
+@cache
+def _secret_sources() -> Any:
+    return _pattern_set([_SECRET_SOURCE])
+
+
+def _pattern_set(patterns: Iterable[str]) -> Any:
+    """It tells which of the patterns match, in one pass and with less overhead than a search."""
+    together = re2.Set.SearchSet(OPTIONS)
+    for pattern in patterns:
+        together.Add(pattern.encode(errors="replace"))
+    together.Compile()
+    return together
+
+
 _Finder = Callable[[bytes], Iterator[Span]]
 
 
@@ -101,10 +123,7 @@ def _compile(own_patterns: tuple[str, ...]) -> tuple[Any, list[list[_Finder]], _
     finders: dict[str, list[_Finder]] = {f"[{_UNSEEN}{_JOINERS}{_SELECTORS}]": []}
     for rule in (*_RULES, *(own_rule(each) for each in own_patterns if not each.startswith(FINGERPRINT))):
         finders.setdefault(rule.trigger, []).append(rule.find)
-    triggers = re2.Set.SearchSet(OPTIONS)
-    for trigger in finders:
-        triggers.Add(trigger.encode(errors="replace"))
-    triggers.Compile()
+    triggers = _pattern_set(finders)
     if not (fingerprints := [each for each in own_patterns if each.startswith(FINGERPRINT)]):
         return triggers, list(finders.values()), None
     from backlore.policy.secrets.fingerprints import Fingerprints

@@ -12,11 +12,11 @@ import filelock
 from backlore.errors import BackloreError, StoreBusyError
 from backlore.home import Home
 from backlore.push.payload import ID_TAG, OURS, REVISION_TAG, Outgoing, outgoing, tag_value
-from backlore.push.trix import Account, RejectedError, Trix, UnavailableError
+from backlore.push.trix import Account, Copy, RejectedError, Trix, UnavailableError
 from backlore.settings import DEFAULT_SPACE
-from backlore.warehouse.connection import Row, among, column
-from backlore.warehouse.push_ledger import Entry, read_ledger, write_ledger
+from backlore.warehouse.push_ledger import Entry, read_ledger, still_stored, write_ledger
 from backlore.warehouse.runs import record_run
+from backlore.warehouse.sendable import deleted_ids, held_spaces, space_names
 from backlore.writer.transaction import Store, rehearsing, writing
 
 _CHANGES_AT_ONCE = 100
@@ -29,6 +29,11 @@ class Change:
     wanted: Outgoing | None  # None deletes
     action: str  # the count that it adds to
 
+    @property
+    def source(self) -> str:
+        """The memory that the text comes from."""
+        return (self.wanted and self.wanted.learnt_in) or self.entry.id
+
 
 @dataclass
 class Summary:
@@ -38,7 +43,7 @@ class Summary:
     unchanged: int = 0
     kept: int = 0  # copies of memories that would no longer be sent, but were not deleted
     failed: int = 0
-    failures: list[Row] = field(default_factory=list)
+    failures: list[dict[str, str]] = field(default_factory=list)  # each with an `id` and a `reason`
 
     def count(self, change: Change) -> None:
         setattr(self, change.action, getattr(self, change.action) + 1)
@@ -49,8 +54,8 @@ class Summary:
 
 
 class Push:
-    def __init__(self, home: Home, spaces: Sequence[str] = (), *, force: bool = False) -> None:
-        self._home, self._spaces, self._force = home, list(spaces) or [DEFAULT_SPACE], force
+    def __init__(self, home: Home, spaces: Sequence[str] = (), *, force: bool = False, shared: bool = False) -> None:
+        self._home, self._spaces, self._force, self._shared = home, list(spaces) or [DEFAULT_SPACE], force, shared
         self._account = Account.from_environment()
         self._summary = Summary()
         self._server_faults = 0
@@ -84,40 +89,46 @@ class Push:
                         self._try(trix, change, longest)
                         if on_progress:
                             on_progress(done, len(changes))
-        if changes:
-            with writing(self._home, indexed=False) as store:
-                record_run(store.db, "push", time.monotonic() - started, vars(self._summary) | {"failures": []})
+        with writing(self._home, indexed=False) as store:
+            counts = vars(self._summary) | {"failures": []}
+            record_run(store.db, "push", time.monotonic() - started, counts)
         return self._summary
 
     def _plan(self, store: Store) -> list[Change]:
-        store.folders.save()  # a project may have said `push = false` since it was last seen
-        if unknown := set(self._spaces) - {DEFAULT_SPACE, *column(store.db, "SELECT name FROM spaces")}:
+        store.folders.review()  # a project may have said `push = false` since it was last seen
+        if unknown := set(self._spaces) - {DEFAULT_SPACE, *space_names(store.db)}:
             raise BackloreError(f"there is no space named '{min(unknown)}'")
-        ledger, held = read_ledger(store.db, self._account.target), set(column(store.db, "SELECT id FROM documents"))
+        ledger, held = read_ledger(store.db, self._account.target), held_spaces(store.db)
+        # A copy that holds what has since been redacted is replaced, whichever space it is in.
+        outdated = {entry.id: entry.space for entry in ledger.values() if entry.is_outdated}
         self._summary, changes = Summary(), []
-        for wanted in outgoing(store, self._spaces):
+        for wanted in outgoing(store, [*self._spaces, *set(outdated.values())], shared=self._shared):
+            if wanted.space not in self._spaces and outdated.get(wanted.id) != wanted.space:
+                continue
             entry = ledger.pop(wanted.id, None) or Entry(wanted.id, wanted.space)
             if entry.revision == wanted.revision and not entry.operation:
                 self._summary.unchanged += 1
             else:
                 changes.append(Change(entry, wanted, "replaced" if entry.remote_ids else "created"))
         for entry in ledger.values():
-            if entry.id not in held or (self._force and entry.space in self._spaces):
+            if entry.id not in held or entry.is_outdated or (self._force and entry.space in self._spaces):
                 changes.append(Change(entry, None, "deleted"))
             elif entry.space in self._spaces:
                 self._summary.kept += 1
-        return sorted(changes, key=lambda change: change.wanted is not None)
+        return sorted(changes, key=lambda change: (change.entry.refusals, change.wanted is not None))
 
-    def _adopt(self, store: Store, remote: list[Row]) -> None:
+    def _adopt(self, store: Store, copies: list[Copy]) -> None:
         """Rebuild the ledger. Copies of memories that this store never had are another store's, and are left out."""
-        spaces = dict(store.db.execute("SELECT id, space FROM candidates").fetchall())
-        known = spaces.keys() | column(store.db, "SELECT id FROM tombstones")
+        spaces = held_spaces(store.db)
+        known = spaces.keys() | deleted_ids(store.db)
         entries: dict[str, Entry] = {}
-        for copy in remote:
-            if (memory_id := tag_value(copy, ID_TAG)) and memory_id in known:
-                space = (copy.get("metadata") or {}).get("space") or spaces.get(memory_id, DEFAULT_SPACE)
+        for copy in copies:
+            if (memory_id := tag_value(copy, ID_TAG)) and (
+                memory_id in known or copy.metadata.get("learnt_in") in known
+            ):
+                space = copy.metadata.get("space") or spaces.get(memory_id, DEFAULT_SPACE)
                 entry = entries.setdefault(memory_id, Entry(memory_id, space, tag_value(copy, REVISION_TAG)))
-                entry.remote_ids.append(copy["id"])
+                entry.remote_ids.append(copy.id)
                 if len(entry.remote_ids) > 1 or not entry.revision:  # pieces or duplicates: look again
                     entry.operation = _new_operation()
         write_ledger(store.db, self._account.target, list(entries.values()))
@@ -126,9 +137,8 @@ class Push:
     def _recorded(self, changes: list[Change]) -> Iterator[list[Change]]:
         """Save each change's key before it is sent, and its outcome afterwards."""
         with writing(self._home, indexed=False) as store:
-            ids = among([change.entry.id for change in changes])
-            held = set(column(store.db, f"SELECT id FROM memories WHERE id IN {ids}"))
-            changes = [change for change in changes if change.entry.id in held or not change.wanted]
+            held = still_stored(store.db, [change.source for change in changes])
+            changes = [change for change in changes if change.source in held or not change.wanted]
             for change in changes:
                 entry, revision = change.entry, change.wanted.revision if change.wanted else None
                 if entry.revision != revision or not entry.operation:
@@ -145,6 +155,7 @@ class Push:
             _settle(trix, change.entry, change.wanted, longest)
         except RejectedError as error:
             change.entry.operation = _new_operation()  # the old key would only replay this answer
+            change.entry.refusals += 1
             self._server_faults = self._server_faults + 1 if error.status >= 500 else 0
             if self._server_faults == _SERVER_FAULTS_IN_A_ROW:
                 raise UnavailableError(f"{error}, for several memories in a row; push again later") from None
@@ -168,9 +179,12 @@ def _settle(trix: Trix, entry: Entry, wanted: Outgoing | None, longest: int | No
         if wanted.space != DEFAULT_SPACE:
             payload["space_id"] = trix.space_id(wanted.space)
         created = trix.create(payload, entry.operation)
-        is_ours = "id" in created and ("tags" not in created or tag_value(created, ID_TAG) == entry.id)
-        copies = (_prune(trix, entry.id, wanted) if trix.repeated else []) or ([created["id"]] if is_ours else [])
-    entry.remote_ids, entry.operation = copies, None
+        ours = [created.id] if created and (not created.tags or tag_value(created, ID_TAG) == entry.id) else []
+        copies = (_prune(trix, entry.id, wanted) if trix.repeated or not ours else []) or ours
+        if not copies:
+            entry.remote_ids = []
+            raise RejectedError("Trix made no copy, since it holds another memory that says the same", 200)
+    entry.remote_ids, entry.operation, entry.is_outdated, entry.refusals = copies, None, False, 0
     entry.space = wanted.space if wanted else entry.space
 
 
@@ -178,11 +192,11 @@ def _prune(trix: Trix, memory_id: str, wanted: Outgoing | None) -> list[str]:
     """Delete other revisions and duplicates. Returns what is left: one copy, or the pieces it was split into."""
     left: dict[str, str] = {}
     for copy in trix.tagged(ID_TAG + memory_id):
-        content = copy.get("content") or copy["id"]
+        content = copy.content or copy.id
         if wanted and tag_value(copy, REVISION_TAG) == wanted.revision and content not in left:
-            left[content] = copy["id"]
+            left[content] = copy.id
         else:
-            trix.delete(copy["id"])
+            trix.delete(copy.id)
     return list(left.values())
 
 

@@ -53,6 +53,20 @@ class Account:
         return f"{self.base_url}#{blake2b(self.key.encode(), digest_size=4).hexdigest()}"
 
 
+@dataclass(frozen=True)
+class Copy:
+    """A memory as the service holds it."""
+
+    id: str
+    tags: list[str]
+    content: str
+    metadata: dict[str, Any]
+
+    @classmethod
+    def of(cls, answer: dict[str, Any]) -> "Copy":
+        return cls(answer["id"], answer.get("tags") or [], answer.get("content") or "", answer.get("metadata") or {})
+
+
 class Trix:
     def __init__(self, home: Home, account: Account) -> None:
         if not account.key:
@@ -74,34 +88,37 @@ class Trix:
         self._page({"limit": 1})
 
     def longest_content(self) -> int | None:
-        limit = self._unless(404, "GET", "/memories/config").get("max_content_length")
+        # Where the route is missing, the service reads `config` as an id and answers 400.
+        limit = self._unless((400, 404, 422), "GET", "/memories/config").get("max_content_length")
         return limit if isinstance(limit, int) and limit > 0 else None
 
-    def tagged(self, tag: str) -> list[dict[str, Any]]:
-        found: dict[str, dict[str, Any]] = {}
+    def tagged(self, tag: str) -> list[Copy]:
+        found: dict[str, Copy] = {}
         offset = 0
         while True:
             page = self._page({"tags": tag, "limit": _PAGE, "offset": offset})
             # What is found may be deleted next, so the service's filter is not taken on trust.
-            new = {each["id"]: each for each in page if tag in (each.get("tags") or ()) and each["id"] not in found}
+            new = {each.id: each for each in page if tag in each.tags and each.id not in found}
             if not new:
                 return list(found.values())
             found |= new
             offset += len(page)
 
-    def create(self, payload: dict[str, Any], operation: str) -> dict[str, Any]:
-        return self._send("POST", "/memories", json=payload, headers={"Idempotency-Key": operation})
+    def create(self, payload: dict[str, Any], operation: str) -> Copy | None:
+        """None when the answer is not a new memory, as when the service points to one that it has."""
+        answer = self._send("POST", "/memories", json=payload, headers={"Idempotency-Key": operation})
+        return Copy.of(answer) if "id" in answer and not answer.get("duplicate") else None
 
     def delete(self, remote_id: str) -> None:
-        self._unless(404, "DELETE", f"/memories/{quote(remote_id, safe='')}")
+        self._unless((404,), "DELETE", f"/memories/{quote(remote_id, safe='')}")
 
     def space_id(self, name: str) -> str:
         """Of the space with this name, which is created if need be."""
         if name not in self._space_ids:
             slug, once = _slug(name), {"Idempotency-Key": os.urandom(16).hex()}
             space = (
-                self._unless(404, "GET", f"/spaces/{slug}")
-                or self._unless(409, "POST", "/spaces", json={"name": name, "slug": slug}, headers=once)
+                self._unless((404,), "GET", f"/spaces/{slug}")
+                or self._unless((409,), "POST", "/spaces", json={"name": name, "slug": slug}, headers=once)
                 or self._send("GET", f"/spaces/{slug}")
             )
             if "id" not in space:
@@ -109,17 +126,17 @@ class Trix:
             self._space_ids[name] = space["id"]
         return self._space_ids[name]
 
-    def _page(self, query: dict[str, Any]) -> list[dict[str, Any]]:
+    def _page(self, query: dict[str, Any]) -> list[Copy]:
         page = self._send("GET", "/memories", params=query).get("data")
         if not isinstance(page, list) or not all(isinstance(each, dict) and "id" in each for each in page):
             raise self._unexpected()
-        return page
+        return list(map(Copy.of, page))
 
-    def _unless(self, status: int, method: str, path: str, **options: Any) -> dict[str, Any]:
+    def _unless(self, statuses: tuple[int, ...], method: str, path: str, **options: Any) -> dict[str, Any]:
         try:
             return self._send(method, path, **options)
         except RejectedError as error:
-            if error.status != status:
+            if error.status not in statuses:
                 raise
             return {}
 
@@ -143,6 +160,9 @@ class Trix:
         answer = f"{status} {self._safe(str(told.get('message') if isinstance(told, dict) else told))}"
         if status == 401:
             raise BackloreError(f"Trix refused the key in TRIX_API_KEY ({answer})")
+        if status == 403 and method != "GET":
+            what = "delete this copy, which may be protected" if method == "DELETE" else "take this memory"
+            raise RejectedError(f"Trix would not {what} ({answer})", status)
         if status in (402, 403):
             raise BackloreError(f"Trix does not let this key do that; check its rights and quota ({answer})")
         if status == 429:

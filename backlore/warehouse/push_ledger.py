@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from backlore.warehouse.connection import Connection, among, insert, literal, rows
+from backlore.warehouse.connection import Connection, among, column, insert, literal, rows
 
 
 @dataclass
@@ -14,11 +14,17 @@ class Entry:
     remote_ids: list[str] = field(default_factory=list)
     operation: str | None = None  # the idempotency key of a change that is not known to have finished
     is_outdated: bool = False  # the memory was redacted after this copy was sent
+    refusals: int = 0  # in a row; what was refused goes last, so that it holds nothing else up
 
 
 def read_ledger(db: Connection, target: str) -> dict[str, Entry]:
     found = rows(db, f"SELECT * EXCLUDE (target) FROM push_ledger WHERE target = {literal(target)} ORDER BY id")
     return {row["id"]: Entry(**row) for row in found}
+
+
+def still_stored(db: Connection, ids: Sequence[str]) -> set[str]:
+    """Those of these memories that have not been deleted or refused since the push was planned."""
+    return set(column(db, f"SELECT id FROM verdicts WHERE may_send AND id IN {among(ids)}"))
 
 
 def write_ledger(db: Connection, target: str, entries: Sequence[Entry]) -> None:

@@ -53,7 +53,11 @@ _NO_SENTENCE = re.compile(rb"""["']:|[|/@"]|\.\w|:\d+:|`? *\]\(""")
 _PASSPHRASE = re.compile(rb"(?:[A-Za-z]{3,}\d*[._-]){2,}(?:\d+|[A-Za-z]+\d+|[A-Za-z]+[._-]\w+)$")
 _A_MESSAGE = re.compile(rb"(?i:\b(?:pass\w*|secret|required?|must|invalid|enter|characters)\b)|^[A-Z]\D*$|[^ -~]")
 # Dots make a value look like code or a file's name, but those seldom have a digit inside a word.
-_DOTTED_PASSWORD = re.compile(rb"(?=.*[A-Za-z]\d+[A-Za-z]|.*\d\d)[A-Za-z\d!@#$%^&*-]+(?:\.[A-Za-z\d!@#$%^&*-]+)+$")
+_DOTTED_PASSWORD = re.compile(rb"(?=.*\d[A-Za-z]|.*\d\d)[A-Za-z\d!@#$%^&*-]+(?:\.[A-Za-z\d!@#$%^&*-]+)+$")
+# The commonest case by far: nothing but short, plain words up to the end of the sentence.
+_PROSE_FOLLOWS = re.compile(
+    rb"(?<![A-Z])(?<!requirepass)(?<!masterauth)(?<!word)(?:,? [a-z]{1,12}+){0,24}+(?:[.?!]\s|\.?$|\n)"
+)
 _GIVING = frozenset(b"is was to be it's its now still use using with = -> => : | ist es est lautet".split())
 _NOUNS = re.compile(
     r"(?i)(?:[\w.-]*[_.-])?(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|(?:api)?key|cred\w+|creds|pat)s?"
@@ -64,7 +68,7 @@ def _find(data: bytes) -> Iterator[Span]:
     done = 0
     for match in compiled(_NAME).finditer(data):
         start, end = match.span()
-        if start < done:
+        if start < done or _PROSE_FOLLOWS.match(data, end):
             continue
         name = data[max(start, end - _LONGEST_NAME) : end].decode()
         if not (hint := hint_of(name.rpartition(".")[2]) or (name.endswith("key") and hint_of(name))):
@@ -149,6 +153,13 @@ def _is_secret_word(value: bytes, hint: Hint, is_setting: bool, stands_alone: bo
         return False
     if is_setting:
         return not (value.isupper() and _ABOUT_SECRETS.search(value))
+    if (
+        hint == Hint.PASSWORD
+        and value[:1].isupper()
+        and stands_alone
+        and not value.endswith((b"word", b"String", b"Str"))
+    ):
+        return not value.isupper()
     is_variable = _VARIABLE.match(value) and (_ABOUT_SECRETS.search(value) or hint == Hint.SECRET)
     if hint == Hint.PASSWORD and _PASSPHRASE.match(value) and not is_variable:
         return True

@@ -24,8 +24,12 @@ FOREIGN_PASSWORDS = (
 FOREIGN_SECRETS = (
     "トークン|キー|シークレット|秘密鍵|密钥|秘钥|金鑰|令牌|토큰|키|токен|ключ|секрет|schlüssel|\\bclé|\\bchave\\b"
 )
-# Every name that `hint_of` knows holds one of these.
-STEMS = "pass|pw|psk|secret|token|key|cred|auth|salt|pepper|sess|sid|cookie|sig|appid|pat|pin|jwt|hmac|otp|seed|licen"
+# Every name that `hint_of` knows holds one of these. Short ones must end a word, or `path` and `passed` would count.
+STEMS = (
+    r"pass(?:w|phrase|code)|pwd|secret|token|cred(?:s|ential)|authorization"
+    r"|(?:pass|pw|psk|keys?|auth|pat|pin|otp|jwt|hmac|salt|pepper|seed|sid|appid|sig|signature|cookie|sess(?:ion)?id"
+    r"|licen[cs]e|session)(?:\b|(?-i:[_A-Z\d]))"
+)
 
 _PASSWORD = re.compile(
     r".*(?:password|passwd|passphrase|passcode)s?|(?:require|store|key|db|ssh|bind|root|admin|user|smtp)(?:pass|pwd?)|pwd|psk|masterauth"

@@ -12,6 +12,7 @@ _VALUE = rf"""(?:{_QUOTED}|([^\s"'`-][^\s"'`]*))"""
 _USER_AND = r"""["']?[^\s:%,"']*"""
 _REST = r"""([^\s"'`]+)"""
 _READS_A_SECRET = "sudo -S|-stdin|--with-token|secrets? (?:create|set|put)|kinit"
+_AT = r"[^\s/(`]@[\w\[%$]"
 _STRING = r"""(?:"[^"\n]*"|'[^'\n]*'|[\w.]+)"""
 
 
@@ -43,13 +44,15 @@ def _command(tools: str, before: str, judge: Judge = _is_given, value: str = _VA
 
 
 _ADDRESSES = [
-    by_pattern(r"""://[^\s:/@"']*:([^\s/"]+|[^\s/@\d"][^\s@"]*)@[\w\[%$]""", _is_given, r"://\S*:\S+@"),
-    by_pattern(r"://([\w+=-][\w+/=-]{15,})(?::|:x-oauth-basic)?@", _is_random, r"://[\w:+/=-]+@"),
+    by_pattern(r"""://[^\s:/@"']*:([^\s/"]+|[^\s/@\d"][^\s@"]*)@[\w\[%$]""", _is_given, _AT),
+    by_pattern(r"://([\w+=-][\w+/=-]{15,})(?::|:x-oauth-basic)?@", _is_random, _AT),
     by_pattern(r"\w:([^\s:]+)@(?:tcp|unix)?\(", _is_given, r"@(?:tcp|unix)?\("),  # Go's MySQL driver
-    by_pattern(r"""(?:^|[\s"'`=])[\w.-]+:([^\s:/"'`]+)@[\w-]+[.:]\w""", is_password, r":[^\s:/]+@[\w-]+[.:]"),
+    by_pattern(r"""(?:^|[\s"'`=])[\w.-]+:([^\s:/"'`]+)@[\w-]+[.:]\w""", is_password, _AT),
     by_pattern(r"jdbc:oracle:\w+:\w+/([^\s@]+)@", _is_given, "jdbc:oracle"),
     by_pattern(
-        r"""(?m)(?:^|[\s"'`])[\w.*-]+:(?:\d{4,5}|\*):[\w*-]+:[\w.@-]+:([^\s"'`]+)""", _is_given, r"[\d*]:[\w*-]+:"
+        r"""(?m)(?:^|[\s"'`])[\w.*-]+:(?:\d{4,5}|\*):[\w*-]+:[\w.@-]+:([^\s"'`]+)""",
+        _is_given,
+        r":(?:\d\d\d\d\d?|\*):[a-z*]",
     ),
 ]
 _HEADERS = [
@@ -99,9 +102,13 @@ _COMMANDS = [
     _command("net use", r"\\\\\S+ +", is_password),
     _command("xfreerdp\\d?|cmdkey|signtool", "/p(?:ass)?[: ]"),
     by_pattern(rf"\bhtpasswd +(?:-\w+ +)*-\w*b\w* +(?:-\w+ +)*{_WORD} +(?:{_WORD} +)?{_VALUE}", _is_given, "htpasswd"),
-    by_pattern(rf"\b(?:add_user|change_password|wpa_passphrase|net user) +{_WORD} +{_VALUE}", is_password),
+    by_pattern(
+        rf"\b(?:add_user|change_password|wpa_passphrase|net user) +{_WORD} +{_VALUE}",
+        is_password,
+        "add_user|change_password|wpa_passphrase|net user",
+    ),
     by_pattern(rf"\bmc (?:alias set|config host add) +\S+ +\S+ +\S+ +{_VALUE}", _is_given, r"\bmc "),
-    by_pattern(rf"\b(?:vault|bao) (?:login|operator unseal) +{_VALUE}", is_password),
+    by_pattern(rf"\b(?:vault|bao) (?:login|operator unseal) +{_VALUE}", is_password, "(?:vault|bao) [lo]"),
     by_pattern(rf" (?:-[uU]|--user(?:name)?)[ =]\S+ +(?:-\w \S+ +)*-[pPw] ?{_VALUE}", _is_not_a_port, r" -[pPw]"),
     by_pattern(rf"-pass(?:in|out|word)? +[\"']?pass:{_REST}", is_real, "pass:"),
     by_pattern(rf"(?i)ConvertTo-SecureString +(?:-\w+ +)*{_QUOTED}", is_real, "(?i)-SecureString"),
@@ -109,7 +116,7 @@ _COMMANDS = [
     by_pattern(
         rf"\b(?:echo|printf) +(?:-n +)?{_VALUE} *\|[^\n|]*(?:{_READS_A_SECRET})",
         _is_given,
-        r"\b(?:echo|printf) .*\|",
+        _READS_A_SECRET,
     ),
 ]
 _STATEMENTS = [
@@ -124,12 +131,16 @@ _STATEMENTS = [
         "(?i)password",
     ),
     by_pattern(r"\blogin \S+\s+password +(\S+)", _is_given, r"\smachine |^machine "),  # .netrc
-    by_pattern(r"\b(?:enable|username \S+(?: privilege \d+)?) (?:secret|password) \d (\S+)", is_real, r" \d "),
-    by_pattern(r"snmp-server community (\S+)", is_real),
+    by_pattern(
+        r"\b(?:enable|username \S+(?: privilege \d+)?) (?:secret|password) \d (\S+)",
+        is_real,
+        r"(?:secret|password) \d ",
+    ),
+    by_pattern(r"snmp-server community (\S+)", is_real, "snmp-server"),
     by_pattern(r"(?m)(?:^|> )AUTH (?:\w+ )?(\S+)$", is_password, "AUTH "),
     by_pattern(r"\bACL SETUSER [^\n]* >(\S+)", is_real, "SETUSER"),
 ]
-_CALLEES = r"(?i:\w*(?:log_?in|sign_?in\w*|auth|authenticat\w+|credentials?|get_?connection|connect|mysqli|pdo|wifi\.begin|bind(?:_s)?))"
+_CALLEES = r"(?i:(?:log_?in|sign_?in(?:WithEmailAndPassword)?|auth|authenticat(?:e|ion)|credentials?|get_?connection|connect|mysqli|pdo|wifi\.begin|bind(?:_s)?))"
 _SIGNS = r"(?i:(?:jwt|jose)\.(?:sign|verify|encode|decode)|createHmac|(?:AES|DES)\.(?:en|de)crypt|HmacSHA\d+)\("
 _TAKES_A_KEY = r"(?i:hmac\.new|HMAC\d+|Fernet|cookieParser|URLSafe\w*Serializer|SignedString|hmacShaKeyFor)\("
 _CALLS = [
@@ -158,15 +169,17 @@ _LAST_WORD = r"""[`"'*]*([^\s`"',]*[^\s`"',.)*])"""
 _NAMED_AFTER = r"(?:as|is|for) (?:the|my|our|its|a) (?:[\w-]+ ){0,2}"
 _PAIRS = [
     # "use Falcon2024 as the password"
-    by_pattern(rf"""{_REST}["'`]? {_NAMED_AFTER}(?:pass(?:word|phrase)|pw)\b""", is_password, f"{_NAMED_AFTER}p[aw]"),
-    by_pattern(rf"""{_REST}["'`]? {_NAMED_AFTER}(?:key|token|secret)\b""", _is_key, f"{_NAMED_AFTER}(?:key|tok|sec)"),
+    by_pattern(rf"""{_REST}["'`]? {_NAMED_AFTER}(?:pass(?:word|phrase)|pw)\b""", is_password, r" p(?:ass[wp]|w\b)"),
+    by_pattern(
+        rf"""{_REST}["'`]? {_NAMED_AFTER}(?:key|token|secret)\b""", _is_key, r"[a-z]\d+[A-Za-z]\w*\W? (?:as|is|for) "
+    ),
     # "log in as ann / Falcon2024", "the credentials are ann:Falcon2024"
     by_pattern(rf"{_ACCOUNT}(?:[^\n/]*?[\w`*])? / {_LAST_WORD}", _is_paired_password, " / "),
     by_pattern(rf"{_ACCOUNT}[^\n./]*?[\s`][\w.@-]+[:/]{_LAST_WORD}", _is_paired_password, _ACCOUNT),
     by_pattern(
         r"""\w@[\w.-]+\.[a-z]{2,}`?(?: / |:)`?([^\s`"',]+)""",
         lambda value: is_chosen(value) and b"/" not in value and not is_reference(value),
-        r"\w@[\w.-]+`?(?: /|:)",
+        _AT,
     ),
 ]
 

@@ -15,7 +15,7 @@ OPTIONS.max_mem = 64 << 20
 
 
 class Rule(NamedTuple):
-    trigger: str  # the rule runs, and its own patterns are compiled, only on text that matches this
+    trigger: str  # the rule runs, and its own patterns are compiled, only on text that matches this; keep it short
     find: Callable[[bytes], Iterator[Span]]
 
 

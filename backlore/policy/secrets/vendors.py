@@ -76,17 +76,25 @@ _WEBHOOKS = (
 )
 
 RULES = [
-    Rule(rf"{_EDGE}(?:{_CLEAR}|{_ANY})[\w+=-]{{4}}", _prefixed),
+    Rule(rf"{_EDGE}(?:{_CLEAR}|{_ANY})\w", _prefixed),
     Rule(r"[a-z]\d+[A-Z]|[A-Z]\d+[a-z]", _unnamed),
     by_pattern(rf"{_EDGE}((?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{{16}})\b", is_real, "AKIA|ASIA|ABIA|ACCA"),
     by_pattern(r"eyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]*)*[\w-]|eyJ[\w+/-]{60,}=*", is_real, "eyJ"),
     by_pattern(r"\d{8,11}:AA[\w-]{30,}", is_real, r"\d:AA"),  # Telegram
-    by_pattern(r"\b[MNO][\w-]{22,27}\.[\w-]{6}\.[\w-]{27,}", is_generated, r"\.[\w-]{6}\.[\w-]{9}"),  # Discord
+    by_pattern(
+        r"\b[MNO][\w-]{22,27}\.[\w-]{6}\.[\w-]{27,}", is_generated, r"\b(?:M[DTjz]|N[DTjz]|O[DT])[A-Z][a-z0-9]"
+    ),  # Discord
     by_pattern(r"\bSK[0-9a-f]{32}\b", is_real, r"\bSK[0-9a-f]"),  # Twilio
-    by_pattern(r"\b[0-9a-f]{32}-(?:us\d\d?|[0-9a-f]{8}-[0-9a-f]{8})\b", is_real, r"[0-9a-f]{9}-"),  # Mailchimp, Mailgun
-    by_pattern(r"\bpat[A-Za-z0-9]{14}\.[0-9a-f]{64}", is_real, r"\bpat\w*\.[0-9a-f]{4}"),  # Airtable
+    by_pattern(
+        r"\b[0-9a-f]{32}-(?:us\d\d?|[0-9a-f]{8}-[0-9a-f]{8})\b", is_real, r"-us\d|\d-[0-9a-f]{8}-"
+    ),  # Mailchimp, Mailgun
+    by_pattern(r"\bpat[A-Za-z0-9]{14}\.[0-9a-f]{64}", is_real, r"\bpat[a-z]{0,4}[A-Z\d]"),  # Airtable
     by_pattern(r"[\w.~-]{3}\dQ~[\w.~-]{30,}", is_real, r"\dQ~"),  # Microsoft Entra
     by_pattern(r"[\w-]+:APA91b[\w-]{40,}", is_real, ":APA91b"),  # Firebase
-    by_pattern(r"\$(?:2[abxy]|apr1|[156y]|argon2id?|scrypt)\$[\w./+=,$]{20,}", bool, r"\$\w+\$"),  # password hashes
+    by_pattern(
+        r"\$(?:2[abxy]|apr1|[156y]|argon2id?|scrypt)\$[\w./+=,$]{20,}",
+        bool,
+        r"\$(?:2[abxy]|apr1|[156y]|argon2id?|scrypt)\$",
+    ),  # password hashes
     by_pattern(rf"(?:{_WEBHOOKS})/([\w/@-]{{16,}})", lambda path: bool(re.search(rb"\d", path)), _WEBHOOKS),
 ]
