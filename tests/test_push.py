@@ -38,12 +38,13 @@ def push(machine, *arguments, **options):
 
 
 def test_copies_follow_the_store(machine, trix):
+    machine.configure("lesson_threshold = 10")
     machine.transcript("grows", VALUABLE[:2])
     machine.transcript("slight", TRIVIAL)
     machine.run("backfill", "--threshold", "0")
     grows, slight = (row["id"] for row in machine.query("FROM memories ORDER BY native_id"))
     [note] = add_notes(machine, 1, text="Ask Zanzibar")
-    machine.configure('redact = ["Zanzibar"]')
+    machine.configure('lesson_threshold = 10\nredact = ["Zanzibar"]')
 
     rehearsed = machine.json("push", "--dry-run")
     assert not trix.requests and not machine.query("FROM push_ledger")
