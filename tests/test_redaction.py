@@ -12,8 +12,19 @@ from backlore.upkeep.redact import entries_for
 from backlore.warehouse.connection import reading
 from backlore.writer.transaction import writing
 from tests.pastes import (
-    BASE64, BEGIN, CHOSEN, END, HEX, KEY_LINES, KEY_PLACES, MIXED, ORDINARY, PASSWORD_PLACES, SHORT, TOKENS,
-)  # fmt: skip
+    BASE64,
+    BEGIN,
+    CHOSEN,
+    END,
+    HEX,
+    KEY_LINES,
+    KEY_PLACES,
+    MIXED,
+    ORDINARY,
+    PASSWORD_PLACES,
+    SHORT,
+    TOKENS,
+)
 from tests.support import VALUABLE
 from tests.trix import MockTrix
 
@@ -186,8 +197,10 @@ def test_an_upgrade_redacts_what_is_stored_and_what_was_pushed(machine):
     with MockTrix() as trix:
         with writing(machine.store) as store:
             store.db.execute(
-                f"""UPDATE events SET text = replace(replace(text, 'Stand-in', '{secret}'), 'Plain words.', 'az login -p');
-                UPDATE analyses SET title = 'az login -p Marlin20…', summary = 'It expects {secret}', topics = ['marlin2031x'];
+                f"""UPDATE events SET text = replace(replace(text, 'Stand-in', '{secret}'),
+                    'Plain words.', 'az login -p');
+                UPDATE analyses SET title = 'az login -p Marlin20…', summary = 'It expects {secret}',
+                    topics = ['marlin2031x'];
                 UPDATE documents SET digest = 1; DELETE FROM found_lessons"""
             )
         machine.run("push", env=trix.env)

@@ -140,7 +140,10 @@ _STATEMENTS = [
     by_pattern(r"(?m)(?:^|> )AUTH (?:\w+ )?(\S+)$", is_password, "AUTH "),
     by_pattern(r"\bACL SETUSER [^\n]* >(\S+)", is_real, "SETUSER"),
 ]
-_CALLEES = r"(?i:(?:log_?in|sign_?in(?:WithEmailAndPassword)?|auth|authenticat(?:e|ion)|credentials?|get_?connection|connect|mysqli|pdo|wifi\.begin|bind(?:_s)?))"
+_CALLEES = (
+    r"(?i:(?:log_?in|sign_?in(?:WithEmailAndPassword)?|auth|authenticat(?:e|ion)|"
+    r"credentials?|get_?connection|connect|mysqli|pdo|wifi\.begin|bind(?:_s)?))"
+)
 _SIGNS = r"(?i:(?:jwt|jose)\.(?:sign|verify|encode|decode)|createHmac|(?:AES|DES)\.(?:en|de)crypt|HmacSHA\d+)\("
 _TAKES_A_KEY = r"(?i:hmac\.new|HMAC\d+|Fernet|cookieParser|URLSafe\w*Serializer|SignedString|hmacShaKeyFor)\("
 _CALLS = [
