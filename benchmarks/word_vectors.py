@@ -6,7 +6,8 @@ python -m benchmarks.word_vectors /tmp/wordllama/wordllama
 
 import sys
 
-from backlore.search.embeddings import SHIPPED_TABLE, read_model
+from backlore.search.embeddings import read_model
+from backlore.search.pieces import SHIPPED_TABLE
 
 if __name__ == "__main__":
     package = sys.argv[1]

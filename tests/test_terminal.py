@@ -1,21 +1,31 @@
 """What a person sees on a terminal of 80 columns."""
 
+import csv
 import os
+import shlex
 import subprocess
 from contextlib import suppress
+from datetime import datetime
 
+import click
 import pytest
 
 from tests.support import PROGRAM, VALUABLE, Machine
 
+FAILING = ("Bash", {"command": "pytest tests/auth"}, "Exit code 1\nValueError: the token is from the future", True)
 TITLE = "Deploys to the staging cluster need the VPN and a fresh token"
 
 
-def screen(machine, *arguments, cwd=None):
+def screen(machine, *arguments, cwd=None, zone="UTC"):
     ours, theirs = os.openpty()
-    environment = machine.env | {"TERM": "dumb", "COLUMNS": "80"}
+    environment = machine.env | {"TERM": "dumb", "COLUMNS": "80", "TZ": zone}
     with subprocess.Popen(
-        [PROGRAM, *arguments], env=environment, cwd=cwd or machine.work, stdout=theirs, stderr=theirs
+        [PROGRAM, *arguments],
+        env=environment,
+        cwd=cwd or machine.work,
+        stdin=subprocess.DEVNULL,
+        stdout=theirs,
+        stderr=theirs,
     ):
         os.close(theirs)
         shown = b""
@@ -23,7 +33,7 @@ def screen(machine, *arguments, cwd=None):
             while more := os.read(ours, 65536):
                 shown += more
     os.close(ours)
-    return [line.rstrip() for line in shown.decode().splitlines()]
+    return [line.rstrip() for line in click.unstyle(shown.decode()).splitlines()]
 
 
 @pytest.fixture(scope="module")
@@ -33,16 +43,18 @@ def filled(tmp_path_factory):
     (repository / "auth.py").write_text("leeway = 30\n")
     machine.git(repository, "add", ".")
     machine.git(repository, "commit", "-m", "Allow a leeway")
-    machine.transcript("skew", cwd=repository)
+    machine.transcript(
+        "skew", [*VALUABLE[:2], FAILING, *VALUABLE[2:]], cwd=repository, start=datetime(2026, 3, 11, 3, 30)
+    )
     machine.run("backfill")
     machine.run("store", TITLE, cwd=repository)
     return machine
 
 
-def test_a_title_without_room_goes_below_its_row(filled):
+def test_a_title_without_room_has_the_other_columns_below_it(filled):
     lines = screen(filled, "list", "--kind", "note")
-    assert lines[2].split()[2:] == ["10.0", "note", "payments-gateway"]
-    assert lines[3] == f"  {TITLE}"
+    assert lines[-2].split(maxsplit=1)[1] == TITLE
+    assert lines[-1].endswith("10.0 · note · payments-gateway")
 
 
 def test_sql_keeps_names_and_times_and_prints_wide_rows_as_records(filled):
@@ -53,8 +65,13 @@ def test_sql_keeps_names_and_times_and_prints_wide_rows_as_records(filled):
 
 
 def test_show_prints_dialogue_and_changes_as_text(filled):
-    lines = screen(filled, "show", "skew", "--messages")
-    assert lines[lines.index(VALUABLE[0]) - 1].startswith("--- user, turn ")
+    lines = screen(filled, "show", "skew")
+    assert lines[lines.index(VALUABLE[0]) - 1] == "--- You, turn 1"
+    assert lines[lines.index("  $ pytest tests/auth") + 1] == "    exit 1: ValueError: the token is from the future"
+    [rule] = filled.query("SELECT turn FROM messages WHERE text LIKE '%From now on%'")
+    cited = screen(filled, "show", "skew", "--turn", str(rule["turn"]))
+    assert VALUABLE[2] in cited and VALUABLE[0] not in cited
+    assert filled.json("show", "skew", "--turn", rule["turn"])["messages"][0]["text"] == VALUABLE[2]
     [commit] = filled.query("SELECT hash FROM commits")
     assert ["files", "auth.py", "+1", "-0"] in [line.split() for line in screen(filled, "show", commit["hash"])]
 
@@ -68,3 +85,27 @@ def test_a_newcomer_is_shown_the_way(machine):
     assert "backlore backfill" in screen(machine, "recall", "anything")[-1]
     assert "Did you mean 'recall'?" in machine.run("recalll", code=2).stderr
     assert "..." not in machine.run("--help").stdout.partition("Commands:")[2]
+
+
+def test_dates_are_in_the_users_zone(filled):
+    assert "2026-03-10" in " ".join(screen(filled, "list", "--kind", "session", zone="America/Los_Angeles"))
+    assert "2026-03-10 20:30" in " ".join(screen(filled, "show", "skew", zone="America/Los_Angeles"))
+
+
+def test_text_stays_text_in_a_spreadsheet(filled):
+    query = """SELECT '=HYPERLINK("x")' AS "+a", -3 AS b, 'one,' || chr(10) || 'two' AS c, ['@x', 'y'] AS d"""
+    rows = list(csv.reader(filled.run("sql", query, "--csv").stdout.splitlines(keepends=True)))
+    assert rows == [["'+a", "b", "c", "d"], ['\'=HYPERLINK("x")', "-3", "one,\ntwo", "'@x, y"]]
+    assert TITLE in [row["title"] for row in csv.DictReader(filled.run("list", "--csv").stdout.splitlines(True))]
+
+
+def test_resume_gives_the_clients_own_command(filled):
+    folder = str(filled.folder / "code/payments-gateway")
+    assert shlex.split(filled.run("resume", "skew").stdout) == ["cd", folder, "&&", "claude", "--resume", "skew"]
+    assert "not a session" in filled.run("resume", filled.data("list", "--kind", "note")[0]["id"], code=1).stderr
+
+
+def test_bash_completes_commands(machine):
+    script = """eval "$(backlore completion bash)"; COMP_WORDS=(backlore lessons re); COMP_CWORD=2
+        _backlore_completion backlore; echo "${COMPREPLY[@]}" """
+    assert subprocess.check_output(["bash", "-c", script], env=machine.env, text=True).split() == ["reject", "review"]

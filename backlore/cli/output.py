@@ -13,6 +13,7 @@ from backlore.terminal import harmless, say
 
 MEMORY_COLUMNS = ("id", "created_at", "importance_score", "kind", "project", "title")
 _HEADINGS = {"created_at": "date", "importance_score": "score", "memory_count": "memories"}
+_SELF_EVIDENT = ("date", "score", "kind", "project", "status")  # their values need no heading
 _GAP = 2
 _NARROWEST_WRAPPED = 36
 _MOST_IN_A_CARD = 8  # columns; a wider row is printed as a record
@@ -121,7 +122,11 @@ def _print_grid(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     elif len(headings) <= _MOST_IN_A_CARD and fixed[0] + _NARROWEST_WRAPPED <= console.width:
         table = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, _GAP))
         for first, *others, main in lines[1:]:
-            facts = " · ".join(f"{name} {cell}" for name, cell in zip(lines[0][1:-1], others, strict=True) if cell)
+            facts = " · ".join(
+                f"{name} {cell}" if str(name) not in _SELF_EVIDENT else str(cell)
+                for name, cell in zip(lines[0][1:-1], others, strict=True)
+                if cell
+            )
             table.add_row(first, Text("\n").join(filter(None, (main, Text(facts, "dim")))))
     else:
         for number, row in enumerate(rows):

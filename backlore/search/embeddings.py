@@ -10,10 +10,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from backlore.errors import BackloreError
-from backlore.search.pieces import PIECES, RECORD_BYTES, ROW_LENGTH, SCALES, VECTORS, WORD_START, pieces_of
+from backlore.search.pieces import (
+    PIECES,
+    RECORD_BYTES,
+    ROW_LENGTH,
+    SCALES,
+    SHIPPED_TABLE,
+    VECTORS,
+    WORD_START,
+    pieces_of,
+)
 
 Matrix = NDArray[np.float32]
-SHIPPED_TABLE = os.path.join(os.path.dirname(__file__), "vectors")
 
 
 class _Model(msgspec.Struct):

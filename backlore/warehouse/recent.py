@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 
 from backlore.model.scope import Scope
-from backlore.settings import DEFAULT_SPACE
-from backlore.warehouse.connection import Connection, Row, among, literal, rows
+from backlore.warehouse.connection import Connection, Row, among, rows
 from backlore.warehouse.memories import MEMORY_FIELDS
+from backlore.warehouse.scope import within
 
 _RUNNING_SECONDS = 24 * 3600
 _MOST_ACTIONS = 50
 _DID_SOMETHING = "action IN ('write', 'edit', 'command')"
-_LOOSE_NOTE = f"kind = 'note' AND project_id IS NULL AND space = '{DEFAULT_SPACE}'"
 
 
 def latest(db: Connection, scopes: Sequence[Scope], limit: int) -> list[Row]:
@@ -25,7 +24,7 @@ def latest(db: Connection, scopes: Sequence[Scope], limit: int) -> list[Row]:
         )
         SELECT {MEMORY_FIELDS}, id IN (FROM busy) AS busy
         FROM candidates c LEFT JOIN (SELECT id, ended_at FROM session_details) USING (id)
-        WHERE (stored OR busy AND NOT archived) AND NOT withheld AND ({" OR ".join(map(within, scopes))})
+        WHERE (stored OR busy AND NOT archived) AND NOT withheld AND {within(scopes)}
         ORDER BY coalesce(ended_at, c.created_at) DESC, id LIMIT {int(limit)}""",
     )
     activity: dict[str, list[Row]] = {memory["id"]: [] for memory in memories}
@@ -37,9 +36,3 @@ def latest(db: Connection, scopes: Sequence[Scope], limit: int) -> list[Row]:
     ):
         activity[call.pop("session_id")].append(call)
     return [memory | {"activity": activity[memory["id"]]} for memory in memories]
-
-
-def within(scope: Scope) -> str:
-    space = "true" if scope.space is None else f"space = {literal(scope.space)}"
-    projects = "true" if scope.projects is None else f"project_id IN {among(scope.projects)}"
-    return f"{space} AND ({projects} OR {_LOOSE_NOTE if scope.loose_notes else 'false'})"

@@ -59,7 +59,7 @@ def session_ids(machine):
 
 def found_by(machine, query):
     search = Search(machine.store, str(machine.work))
-    return {memory["id"] for memory in search.recall(query, [Scope()], Filters(below_threshold=True), 100)}
+    return {memory.id for memory in search.recall(query, [Scope()], Filters(below_threshold=True), 100)}
 
 
 def tables_with(machine, text):

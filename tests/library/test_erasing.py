@@ -60,9 +60,19 @@ def test_forgetting_a_project_a_person_and_a_space(machine):
     machine.run("export", "before.jsonl")
     assert len(machine.data("forget", "--project", "kilimanjaro", "--dry")) == 3
 
-    assert machine.json("forget", "--project", "kilimanjaro")["deleted"] == 3
-    machine.run("forget", "--user", "persephone")
-    machine.run("forget", "--space", "skunkworks")
+    held = machine.query("SELECT id FROM documents ORDER BY id")
+    for command in (
+        "forget --space default",
+        "forget --session ours",
+        "spaces delete skunkworks",
+        "delete --kind note",
+    ):
+        assert "--force" in machine.run(*command.split(), code=1).stderr
+    assert machine.query("SELECT id FROM documents ORDER BY id") == held
+
+    assert machine.json("forget", "--project", "kilimanjaro", "--force")["deleted"] == 3
+    machine.run("forget", "--user", "persephone", "--force")
+    machine.run("forget", "--space", "skunkworks", "--force")
 
     for word in ("kilimanjaro", "wombat", "persephone", "narwhal", "ocelot", "skunkworks"):
         assert is_gone(machine, word), word

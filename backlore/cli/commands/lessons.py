@@ -35,7 +35,7 @@ class _ListsByDefault(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """`lessons draft PRs` is `lessons list draft PRs`."""
         first = 2 if args[:1] == ["--home"] else 0
-        if not {*args[first : first + 1]} & {*self.commands, *ctx.help_option_names}:
+        if not ctx.resilient_parsing and not {*args[first : first + 1]} & {*self.commands, *ctx.help_option_names}:
             args = ["list", *args]
         return super().parse_args(ctx, args)
 
