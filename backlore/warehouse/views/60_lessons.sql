@@ -50,8 +50,8 @@ WITH sightings AS MATERIALIZED (FROM lesson_sightings), reverted AS (
     SELECT lesson_id AS id,
         -- The text that is shown: the one that a person decided on, else a model's, else the likeliest.
         arg_max(
-            struct_pack(kind, text, role, source, session_id, turn, turns, quotes, project, project_id, space, folder,
-                "user", created_at, may_send),
+            struct_pack(sighting_id, kind, text, role, source, session_id, turn, turns, quotes, project, project_id, space,
+                folder, "user", created_at, may_send),
             (was_shown IS TRUE, NOT archived, source = 'model', importance_score, sighting_id)
         ) AS shown,
         arg_max(struct_pack(status, edited_text, chosen_standing, superseded_by), decided_at) AS decision,
@@ -95,12 +95,16 @@ SELECT id, shown.kind AS kind, coalesce(decision.edited_text, shown.text) AS tex
     coalesce(shown.quotes, []) AS quotes, shown.created_at AS created_at, seen_at, shown.may_send AS may_send,
     decision.edited_text IS NOT NULL AS edited,
     if(status = 'superseded', coalesce(decision.superseded_by, overturned_by), NULL) AS superseded_by,
-    threshold, reaches_threshold,
+    shown.sighting_id AS shown_sighting, threshold, reaches_threshold,
     status = 'accepted' OR status = 'suggested' AND reaches_threshold AND NOT archived AS in_force
 FROM judged;
 
--- For people: each sighting of a lesson that reaches its threshold, unless it was rejected.
+-- For people: each sighting that reaches the threshold, and the best one of a lesson that reaches it only in sum.
+-- A fix is worked out once from many sessions, none of which states it, so it has one row.
 CREATE OR REPLACE VIEW lessons AS
 SELECT l.id, s.session_id, s.kind, if(l.edited, l.text, s.text) AS text, s.role, s.turn, s.turns, s.source, l.standing,
     l.status, l.importance_score, l.sightings, l.project, l.space, s.created_at
-FROM lesson_sightings s JOIN known_lessons l ON l.id = s.lesson_id WHERE reaches_threshold AND l.status != 'rejected';
+FROM lesson_sightings s JOIN known_lessons l ON l.id = s.lesson_id
+WHERE reaches_threshold AND l.status != 'rejected' AND (
+    s.importance_score >= threshold AND s.source != 'fix' OR s.sighting_id = l.shown_sighting
+);
