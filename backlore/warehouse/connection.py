@@ -10,6 +10,7 @@ import duckdb
 
 from backlore.errors import StoreBusyError
 from backlore.home import Home
+from backlore.settings import Settings
 from backlore.warehouse import schema
 from backlore.warehouse.idle_runs import idle_run_files, idle_runs_query
 from backlore.warehouse.queries import (
@@ -26,6 +27,7 @@ from backlore.warehouse.queries import (
 )
 from backlore.warehouse.redaction import mark_files_rewritten, redact_after_upgrade
 from backlore.warehouse.rewriting import MAY_QUOTE, attach, remove_files, rewrite
+from backlore.warehouse.thresholds import apply_thresholds
 
 __all__ = [
     "Connection", "Row", "among", "column", "connect", "get_state", "insert", "is_writable", "literal", "locked",
@@ -106,6 +108,7 @@ def reading(home: Home) -> Iterator[Connection]:
         else:
             path = stack.enter_context(_private_copy(home))
         db = stack.enter_context(connect(path))
+        _follow_environment(home, db)
         _show_idle_runs(home, db)
         yield db
 
@@ -149,7 +152,14 @@ def _upgrade(db: Connection, path: str) -> None:
 def _prepare(home: Home, path: str) -> None:
     """Opening a warehouse migrates it, and folds in the log of a writer that was killed."""
     with connect(path) as db:
+        _follow_environment(home, db)
         db.execute("CHECKPOINT")
+
+
+def _follow_environment(home: Home, db: Connection) -> None:
+    """A threshold from the environment holds for the processes that have it, and for no later one."""
+    if os.environ.get("BACKLORE_THRESHOLD") or get_state(db, "overriding_threshold"):
+        apply_thresholds(db, Settings(home))
 
 
 def _show_idle_runs(home: Home, db: Connection) -> None:

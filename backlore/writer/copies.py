@@ -105,6 +105,8 @@ def _is_later(copy: Copy, other: Copy) -> bool:
 def _completed(copy: Copy, covered: Copy) -> Copy:
     """Details come from side files and from single lines, so even a longer copy can lack them."""
     place = covered if (covered.cwd and not copy.cwd) or not copy.folder else copy
+    # A log with no times began when its start was first seen, however late its file has changed since.
+    is_dated_by_file = not copy.extent[1] and copy.keys[:1] == covered.keys[:1]
     return replace(
         copy,
         cwd=place.cwd,
@@ -112,5 +114,5 @@ def _completed(copy: Copy, covered: Copy) -> Copy:
         branch=copy.branch or covered.branch,
         client_title=copy.client_title or covered.client_title,
         is_fork=copy.is_fork or covered.is_fork,
-        created_at=copy.created_at if copy.extent[1] else min(copy.created_at, covered.created_at),
+        created_at=min(copy.created_at, covered.created_at) if is_dated_by_file else copy.created_at,
     )

@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Sequence
 
 from backlore.model.records import RECORD_BITS, Event
 
-# People do repeat themselves: "run the tests", "They pass." So where two copies meet and no key is shared, it takes
+# People do repeat themselves: "run the tests", "They pass." So where two copies meet under other keys, it takes
 # three events in a row to be the same ones; or, with no times to say otherwise, a sentence's worth of text.
 _LEAST_EVENTS, _LEAST_CHARACTERS = 3, 40
 
@@ -44,8 +44,9 @@ def twins_by_overlap(ours: Sequence[Event], theirs: Sequence[Event]) -> list[Pai
     for offset in (*shared, *sorted(offsets, key=lambda each: (-lengths[each], abs(each)))):
         start, other_start = max(offset, 0), max(-offset, 0)
         if all(first[start + step] == second[other_start + step] for step in range(lengths[offset])):
-            pairs = list(zip(ours[start:], theirs[other_start:], strict=False))
-            return pairs if offset in shared or _is_no_accident([event for event, _ in pairs]) else []
+            aligned = zip(ours[start:], theirs[other_start:], strict=False)
+            pairs = [(event, other) for event, other in aligned if event.key != other.key]
+            return pairs if _is_no_accident([event for event, _ in pairs]) else []
     return []
 
 

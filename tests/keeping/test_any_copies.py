@@ -48,8 +48,8 @@ def copies_of(chance, form, name):
         start, end = sorted(chance.sample(range(len(body) + 1), 2))
         stretch = chance.choice([body[start:end], body[:end], body[start:], body[start:end]])
         copies.append(head + stretch)
-    if chance.random() < 0.2:  # a whole copy, from a machine whose clock or zone was wrong
-        copies[:2] = head + body, shifted(head + body, chance.choice([-5, 5]))
+    if chance.random() < 0.2:  # whole copies, from machines whose clock or zone was wrong
+        copies = [shifted(head + body, chance.choice([-5, 0, 5])) for _ in range(ROUNDS)]
     if chance.random() < 0.2:
         copies[-1] = copies[0]
     return chance.sample(copies, ROUNDS)
