@@ -111,7 +111,7 @@ class Draft:
 
     def wants_output(self, call: Event) -> bool:
         """Whether the output of a call that passed is worth decoding. Most is long, and says nothing to us."""
-        return tools.speaks_of_repository(call.text) or _may_print_secrets(call)
+        return _may_print_secrets(call) or tools.speaks_of_repository(call.text)
 
     def result(self, call: Event, output: str, exit_code: int | None) -> None:
         """The exit code is 0 only where the call is known to have passed, and 1 for any other tool's failure."""
@@ -147,16 +147,19 @@ class Draft:
         subagent: bool = False,
     ) -> None:
         """One request's tokens. Of several reports with one id, the last stands unless it has less output."""
-        counts = [count if count is None or 0 <= count <= _MAX_TOKENS else None for count in (*tokens, cache_write_1h)]
         if (event := self._usage.get(reply_id)) is None:
             event = self._usage[reply_id] = Event("usage", model=model)
             self.entries.append(Entry(event, self.time, self.stamp and self.stamp + reply_id, self.node))
-        elif (counts[1] or 0) < (event.output_tokens or 0):
+        elif (tokens[1] or 0) < (event.output_tokens or 0):
             return
-        event.input_tokens, event.output_tokens, event.cache_read_tokens, event.cache_write_tokens = counts[:4]
-        event.cache_write_1h_tokens = counts[4]
-        event.cost_usd = float(cost_usd) if isinstance(cost_usd, int | float) and 0 < cost_usd < _MAX_COST_USD else None
-        event.subagent = subagent or None
+        event.input_tokens, event.output_tokens, event.cache_read_tokens, event.cache_write_tokens = tokens
+        event.cache_write_1h_tokens, event.subagent = cache_write_1h, subagent or None
+        if cost_usd and isinstance(cost_usd, int | float) and 0 < cost_usd < _MAX_COST_USD:
+            event.cost_usd = float(cost_usd)
+        for count in (*tokens, cache_write_1h):
+            if count and not 0 < count <= _MAX_TOKENS:
+                event.input_tokens = event.output_tokens = event.cache_read_tokens = None
+                event.cache_write_tokens = event.cache_write_1h_tokens = None
 
     def discard(self, nodes: Iterable[Any]) -> None:
         """Take back the events of these records. Their tokens were spent all the same, so they stay."""

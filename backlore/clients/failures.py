@@ -53,7 +53,7 @@ _LIKELY = (
     (
         r"(?i:not found|\bcannot |\bcan't |could not|couldn't|unable to|failed to|does not exist|already exists)",
         r"(?i:is required|not (?:installed|supported|allowed|logged)|\bis still |^no \w+ .*(?:found|reported))",
-        r"(?i:would reformat|would be reformatted|code style issues|did not match any|are ignored by|^error \w+ing )",
+        r"(?i:would reformat|would be reformatted|code style issues|did not match any|are ignored by)",
     ),
 )
 _IS_NEVER, _IS_CERTAIN, _IS_SOURCE_CODE = range(3)
@@ -98,10 +98,12 @@ def failure_line(output: str, command: str | None = "") -> str | None:
 
 def _without_passed_tests(output: str) -> str:
     """Bun also prints the errors that passing tests log. A failure's own comes just before its `(fail)` line."""
-    if not (counts := _TEST_COUNTS.search(output)):
+    counts = _TEST_COUNTS.search(output)
+    if not (counts or "bun test v" in output):
         return output
     if (failed := output.find("\n(fail) ")) < 0:
-        return output[counts.end() :]
+        unhandled = output.find("# Unhandled error")
+        return output[unhandled:] if unhandled >= 0 else output[counts.end() :] if counts else output[-_MAX_LINE:]
     thrown = [found.start() for found in _THROWN.finditer(output, max(failed - _MAX_LINE, 0), failed)]
     return output[thrown[-1] if thrown else failed : failed] + "\n" + output[failed + 1 :].partition("\n")[0]
 

@@ -32,18 +32,18 @@ def finish(draft: Draft, redact: Redactor, record_count: int) -> Session:
     is_observer = _is_observer(draft)
     events, rewound, last_key = _standing_events(draft, native_id, only_usage=draft.is_subagent or is_observer)
     title = None if is_observer or draft.is_subagent else draft.title
-    spoken = (text for entry in draft.entries for text in (entry.event.text, entry.event.error))
-    hide = redact.across([] if draft.is_subagent else [*spoken, title, *draft.unstored])
+    spoken = {entry.event.text for entry in draft.entries} | {event.error for event in events}
+    hide = cache(redact.across([] if draft.is_subagent else [*spoken, title, *draft.unstored]))
     for event in events:
-        event.tool, event.model = name(event.tool), name(event.model)
-        if draft.is_subagent:
-            event.subagent = True
-        elif event.role != "usage":
+        if event.role == "usage":
+            event.model, event.subagent = name(event.model), draft.is_subagent or event.subagent
+        else:
+            event.tool = name(event.tool)
             _clean(event, hide)
 
     openings = [] if native_id else [event.key for event in events]
     native_id = native_id or str(last_key)
-    last_time = max([milliseconds(draft.time) or 0, *(event.at or 0 for event in events)])
+    last_time = max([milliseconds(draft.time) or 0, *[event.at or 0 for event in events]])
     folders = [name(folder.rstrip("/") or "/") for folder in (draft.cwd, *sorted(draft.worked_in)) if folder]
     cwd = folders[0] if draft.cwd else None
     return Session(
@@ -59,7 +59,7 @@ def finish(draft: Draft, redact: Redactor, record_count: int) -> Session:
         extent=[int(not draft.lacks_start), last_time, record_count],
         events=events,
         openings=openings,
-        rewound=sorted(rewound.difference(event.key for event in events)),
+        rewound=sorted(rewound and rewound.difference(event.key for event in events)),
         folders=list(dict.fromkeys(filter(None, folders))),
         former_id=(former := name(draft.former_native_id)) and stable_id("s", draft.client, former),
         is_subagent=draft.is_subagent,
@@ -74,9 +74,9 @@ def milliseconds(time: Any) -> int | None:
             time = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
         except (ValueError, OverflowError):
             return None
-    if isinstance(time, int | float) and 0 < time < 1e13:
-        return round(time * 1000 if time < 1e10 else time)
-    return None
+    elif not isinstance(time, int | float):
+        return None
+    return round(time * 1000 if time < 1e10 else time) if 0 < time < 1e13 else None
 
 
 def _is_observer(draft: Draft) -> bool:
@@ -127,8 +127,10 @@ def _clean(event: Event, hide: Callable[[str], str]) -> None:
     if event.text:
         text = hide(event.text)
         event.text = _start_of(text, MAX_COMMAND_CHARACTERS) if event.role == "tool" else _both_ends(text)
-    event.file = _start_of(hide(event.file), _MAX_FIELD_CHARACTERS) if event.file else None
-    event.error = _start_of(hide(event.error), _MAX_ERROR_CHARACTERS) if event.error else None
+    if event.file:
+        event.file = _start_of(hide(event.file), _MAX_FIELD_CHARACTERS)
+    if event.error:
+        event.error = _start_of(hide(event.error), _MAX_ERROR_CHARACTERS)
 
 
 def _start_of(text: str, length: int) -> str:

@@ -156,8 +156,12 @@ def decode(data: bytes | str | msgspec.Raw, decoder: msgspec.json.Decoder[T]) ->
 
 def records(lines: Iterator[bytes], decoder: msgspec.json.Decoder[T], tally: Tally) -> Iterator[T]:
     for line in lines:
-        if (record := decode(line, decoder)) is None:
-            tally.drop("not valid JSON" if decode(line, _ANYTHING) is None else "a record of an unknown shape")
-        else:
-            tally.records += 1
-            yield record
+        record: T | None
+        try:
+            record = decoder.decode(line)
+        except (ValueError, RecursionError):
+            if (record := decode(line, decoder)) is None:
+                tally.drop("not valid JSON" if decode(line, _ANYTHING) is None else "a record of an unknown shape")
+                continue
+        tally.records += 1
+        yield record

@@ -1,6 +1,7 @@
 """Reduces a tool call to its short record: what it did, to which file, and how it ended."""
 
 import re
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -26,6 +27,7 @@ _OLD_REPORT = re.compile(r"Command: .*?\n(?:Output|Stdout): ", re.DOTALL)
 _EXIT_CODE = re.compile(r'(?:[Ee]xit[ _][Cc]ode"?:? ?|exited with code )(-?\d{1,4})\b')
 _COMMIT = re.compile(r"\[[^\s\[\]]{1,200}(?: HEAD| \(root-commit\))? ([0-9a-f]{7,40})\] ")
 _PUSHED_TO = re.compile(r"^To (\S{5,300})\s*$|^origin\t(\S{5,300}) \(|^(https://\S{5,300})/pull/\d+\s*$", re.MULTILINE)
+_REPOSITORY_VERB = re.compile("commit|push|remote|cherry-pick|revert")
 _ELSEWHERE = re.compile(r"\b(?:cd|-C) +[\"']?([^\s\"';&]+)|--repo\b| -R ")
 
 
@@ -72,6 +74,7 @@ def arguments_of(data: str | msgspec.Raw) -> Arguments:
     return decode(data, _ARGUMENTS) or Arguments()
 
 
+@lru_cache(maxsize=1024)
 def action_of(tool: str) -> Action:
     server, _, name = tool.lower().rpartition("__")
     return "other" if server and name in _VAGUE else _ACTIONS.get(name, "other")
@@ -122,9 +125,7 @@ def path_of(uri: str) -> str:
 
 def speaks_of_repository(command: str) -> bool:
     """Whether a successful command's output is worth decoding."""
-    return (
-        "git" in command and any(verb in command for verb in ("commit", "push", "remote", "cherry-pick", "revert"))
-    ) or ("gh pr create" in command)
+    return ("git" in command and _REPOSITORY_VERB.search(command) is not None) or "gh pr create" in command
 
 
 def commits_in(output: str) -> str | None:

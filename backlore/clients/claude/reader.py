@@ -23,11 +23,19 @@ _BILLED_APART = ("advisor_message", "compaction")  # these requests are not in t
 def read(transcript: Transcript) -> Draft:
     reader = _Reader(transcript.path)
     for record in transcript.records(RECORD):
-        if record.type in ("user", "assistant") or record.type in BOOKKEEPING:
-            reader.take(record)
+        kind = record.type
+        if record.is_sidechain:
+            reader.sidechain(record)
+            continue
+        reader.link(record)
+        if kind == "user" or kind == "assistant":
+            reader.conversation(record)
+        elif kind == "progress":
+            reader.progress(record)
+        elif kind in BOOKKEEPING:
+            reader.bookkeeping(record)
         else:
-            transcript.tally.unknown(record.type)
-            reader.link(record)
+            transcript.tally.unknown(kind)
     return reader.finish()
 
 
@@ -41,6 +49,7 @@ class _Reader:
         self.bare_command: tuple[str, Record] | None = None
         self.titles: dict[str, str | None] = {}
         self.summaries: dict[str | None, str] = {}
+        self.last_usage: tuple[str, Usage] | None = None
         self.subagents_parent: str | None = None
         self.not_its_own = parents_replies(path)
 
@@ -53,21 +62,18 @@ class _Reader:
             self.parents[record.uuid] = next(reversed(self.parents)) if parent and parent == self.repeated else parent
             self.repeated = None
 
-    def take(self, record: Record) -> None:
+    def sidechain(self, record: Record) -> None:
+        self.subagents_parent = record.session_id or self.subagents_parent
+        self._subagent(record)
+
+    def progress(self, record: Record) -> None:
+        if b'"agent_progress"' in bytes(record.data) and (progress := decode(record.data, PROGRESS)):
+            self._subagent(progress.message or Record())
+
+    def bookkeeping(self, record: Record) -> None:
         draft, kind = self.draft, record.type
-        if record.is_sidechain:
-            self.subagents_parent = record.session_id or self.subagents_parent
-            self._subagent(record)
-            return
-        self.link(record)
-        if kind == "progress":
-            if b'"agent_progress"' in bytes(record.data) and (progress := decode(record.data, PROGRESS)):
-                self._subagent(progress.message or Record())
-            return
         self._turn_to(record)
-        if kind in ("user", "assistant"):
-            self._conversation(record)
-        elif kind == "queue-operation":
+        if kind == "queue-operation":
             self._queue(record.operation, tools.text_of(tools.value_of(record.content)))
         elif (attachment := record.attachment) and attachment.type == "queued_command":
             if attachment.command_mode in (None, "prompt") and _is_human(attachment.origin):
@@ -98,8 +104,9 @@ class _Reader:
         draft.node, draft.time = record.uuid, record.timestamp or draft.time
         draft.stamp = f"{record.uuid}{record.timestamp}{record.cwd}" if record.timestamp else ""
 
-    def _conversation(self, record: Record) -> None:
+    def conversation(self, record: Record) -> None:
         draft = self.draft
+        self._turn_to(record)
         # An older resume copies records under their first session's id, so the last id is the file's own.
         draft.native_id = record.session_id or draft.native_id
         draft.branch = record.git_branch or draft.branch
@@ -107,18 +114,21 @@ class _Reader:
             draft.cwd = draft.cwd or record.cwd
             draft.worked_in.add(record.cwd)
         message = record.message if isinstance(record.message, Message) else Message(content=record.message)
-        content = [message.content] if isinstance(message.content, str) else message.content or []
-        blocks = [Block("text", block) if isinstance(block, str) else block for block in content]
+        blocks = []
+        for block in [message.content] if isinstance(message.content, str) else message.content or ():
+            blocks.append(Block("text", block) if isinstance(block, str) else block)
         if record.type == "user":
             self._user(record, blocks)
         elif message.model != "<synthetic>":
             self._assistant(record, message, blocks)
 
     def _user(self, record: Record, blocks: list[Block]) -> None:
+        texts = []
         for block in blocks:
-            if block.type == "tool_result" and (call := self.draft.answered_call(block.tool_use_id)):
+            if block.type == "text":
+                texts.append(block.text)
+            elif block.type == "tool_result" and (call := self.draft.answered_call(block.tool_use_id)):
                 self._result(call, block, record)
-        texts = [block.text for block in blocks if block.type == "text"]
         if not texts:
             return
         if record.is_meta or record.is_compact_summary or not _is_human(record.origin):
@@ -209,14 +219,17 @@ class _Reader:
             draft.time = time
 
     def _usage(self, reply_id: str, model: str | None, usage: Usage, cost: float | None, *, subagent: bool) -> None:
-        requests = usage.iterations or []
-        # The reply's own split of cache writes covers only its first request.
-        own = [each for each in requests if each.type not in _BILLED_APART and each.cache_creation] or [usage]
+        if (reply_id, usage) == self.last_usage:
+            return  # each block of a reply repeats it
+        self.last_usage = reply_id, usage
+        requests, hour_tokens = usage.iterations or [], usage.hour_tokens()
+        if len(requests) > 1 and hour_tokens is not None:  # the reply's own split covers only its first request
+            hour_tokens = sum(each.hour_tokens() or 0 for each in requests if each.type not in _BILLED_APART)
         self.draft.usage(
             reply_id,
             f"{model}-fast" if usage.speed == "fast" else model,
             usage.tokens(),
-            cache_write_1h=sum(each.hour_tokens() or 0 for each in own) if usage.cache_creation else None,
+            cache_write_1h=hour_tokens,
             cost_usd=cost,
             subagent=subagent,
         )

@@ -1,8 +1,6 @@
 """Codex's tool calls. A slow command returns at once, and later calls poll for the rest of its output."""
 
 import re
-from collections import deque
-from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
@@ -12,9 +10,10 @@ from backlore.clients.codex.records import Payload
 from backlore.clients.draft import Draft
 from backlore.model.records import Event
 
-_WRAPPED_COMMAND = re.compile(r"""\bcmd"?: ?(?:("(?:[^"\\]++|\\.)*+")|`([^`]*+)`|'([^']*+)')""")
-_WRAPPED_FOLDER = re.compile(r"""\bworkdir"?: ?("(?:[^"\\]++|\\.)*+")""")
-_POLLED = re.compile(r"""\b(session|cell)_id"?: ?"?(\w{1,40})""")
+# A pattern that starts with a literal is searched for many times faster than one that starts with \b.
+_WRAPPED_COMMAND = re.compile(r"""cmd(?<!\wcmd)"?: ?(?:("(?:[^"\\]++|\\.)*+")|`([^`]*+)`|'([^']*+)')""")
+_WRAPPED_FOLDER = re.compile(r"""workdir"?: ?("(?:[^"\\]++|\\.)*+")""")
+_POLLED = re.compile(r"""(session|cell)_id"?: ?"?(\w{1,40})""")
 # These look at the two ends of an output while it is still JSON, since most outputs need no decoding.
 _HEADER_END = b"Output:"
 _ENDED = re.compile(rb"(?:Exit code:|exited with code) (-?\d{1,4})\b")
@@ -29,14 +28,13 @@ _LOOKED_AT = 400
 _KEPT_POLLS = 4
 
 
-@dataclass
-class _Run:
+class _Run(msgspec.Struct, gc=False):
     """The events of one call, and what has come back for it so far."""
 
     events: list[Event]
+    outputs: list[msgspec.Raw] = []
     is_script: bool = False
     prints_end: bool = False  # whether the script prints the exit code, which the client does not
-    outputs: deque[msgspec.Raw] = field(default_factory=lambda: deque(maxlen=_KEPT_POLLS))
 
 
 class Calls:
@@ -77,11 +75,13 @@ class Calls:
             return
         if not (run := self._awaited.pop(item.call_id, None)):
             return
-        run.outputs.append(item.output)
+        run.outputs = [*run.outputs[-_KEPT_POLLS:], item.output]
         view = memoryview(item.output)
         start = bytes(view[:_LOOKED_AT])
-        header = start.partition(_HEADER_END)[0] if _HEADER_END in start else b""
-        if found := _RUNNING.search(header):
+        header = start[: max(start.find(_HEADER_END), 0)]
+        if b"exited with code 0" in header or b"Exit code: 0" in header:
+            self._end(run, 0)
+        elif found := _RUNNING.search(header):
             self._running[found[1].decode(), found[2].decode()] = run
         elif found := _ENDED.search(header):
             self._end(run, int(found[1]))
@@ -100,7 +100,7 @@ class Calls:
         if event and end.status == "declined":
             self._decline([event])
         elif event and end.exit_code is not None and end.source != "user_shell":
-            self._end(_Run([event], outputs=deque([end.aggregated_output])), end.exit_code)
+            self._end(_Run([event], [end.aggregated_output]), end.exit_code)
 
     def patch_ended(self, call_id: str | None, end: Payload) -> None:
         """A patch that a script made shows only here."""
@@ -114,7 +114,7 @@ class Calls:
             self._decline(events)
         elif events and (end.status in ("failed", "completed") or end.success is not None):
             has_failed = end.status == "failed" or end.success is False
-            self._end(_Run(events, outputs=deque([end.stderr])), int(has_failed))
+            self._end(_Run(events, [end.stderr]), int(has_failed))
 
     def _poll(self, call_id: str | None, arguments: str) -> _Run | None:
         found = _POLLED.search(arguments)
@@ -143,10 +143,10 @@ class Calls:
             run.prints_end = len(commands) < 2 and any(each in script for each in ("exit_code", "stringify", "text(r)"))
 
     def _script_output(self, run: _Run, ends: bytes) -> None:
-        if run.prints_end and (found := _PRINTED_END.search(ends)):
+        if run.prints_end and b"exit" in ends.lower() and (found := _PRINTED_END.search(ends)):
             self._end(run, int(found[1]))
             return
-        if found := _PRINTED_RUNNING.search(ends):
+        if b"session" in ends.lower() and (found := _PRINTED_RUNNING.search(ends)):
             self._running["session", found[1].decode()] = run
         self._end(run, None)
 

@@ -141,8 +141,7 @@ class _Reader:
         elif kind == "user_message":
             self._event_prompt(event.message, position)
         elif kind == "agent_message":
-            self.event_replies.append(position)
-            self._reply(event.message)
+            self._event_reply(event.message, position)
         elif kind == "task_started":
             self._start_turn(event.turn_id)
         elif kind == "patch_apply_end":
@@ -164,8 +163,7 @@ class _Reader:
         if item.type == "UserMessage":
             self._event_prompt(tools.value_of(item.content), position)
         elif item.type == "AgentMessage":
-            self.event_replies.append(position)
-            self._reply(tools.value_of(item.content))
+            self._event_reply(tools.value_of(item.content), position)
         elif item.type == "FileChange":
             self.calls.patch_ended(tools.text_of(item.id) or None, item)
         elif item.type == "CommandExecution":
@@ -187,6 +185,11 @@ class _Reader:
             self.goal, self.goal_position = objective, position
             if objective not in self.last_prompt:
                 self.draft.prompt(objective)
+
+    def _event_reply(self, content: Any, position: int) -> None:
+        """Replies are in both streams too. The event comes first, and stands in until its item arrives."""
+        self.event_replies.append(position)
+        self._reply(content)
 
     def _reply(self, content: Any) -> None:
         text = tools.text_of(content)
