@@ -4,23 +4,23 @@ import re
 
 import re2
 
-_PREFIX = r"^\W{0,9}(?:[\w@/:.-]{1,60}:? ){0,2}\W?"  # what a task runner puts before a line
+_PREFIX = r"^\W*(?:[\w@/:.-]+:? ){0,2}\W?"  # what a task runner puts before a line
 _NEVER = (
     # What a client or a shell puts around the output.
     r"^(?:Exit [Cc]ode|Command exited|Command: |Directory: |Output:$|Process Group|Signal: |Background PIDs|[$>+] )",
     r"\((?:none|empty|no output)\)$|^Total output lines",
-    rf"{_PREFIX}(?i:warn(?:ing)?|hint|note|help|debug|info)(?::| -|\])|^\W{{0,3}}(?:WARN|DEBUG|INFO)\b",
+    rf"{_PREFIX}(?i:warn(?:ing)?|hint|note|help|debug|info)(?::| -|\])|^\W*(?:WARN|DEBUG|INFO)\b",
     # Summaries, which say that something failed and not why.
     r"(?i:exit(?:ed)? (?:with )?(?:non-zero )?(?:exit )?(?:code|status):? \(?\d+\)?\W*$|exited \(\d+\))",
     r"(?i:task failed|run failed|could not compile|aborting due to|test failed, to rerun|failed to push some refs)",
     r"(?i:ELIFECYCLE|a complete log of|some (?:errors|warnings) were emitted|\*\*\* \[|found \d+ errors?\b)",
     r"^npm (?:ERR!|error) (?:code|path|errno|command|Lifecycle)",
     # Tests that passed, whatever their names say.
-    r"^\W{0,3}(?:\(pass\)|[✓✔]|ok |PASS|SUCCESS)",
+    r"^\W*(?:\(pass\)|[✓✔]|ok |PASS|SUCCESS)",
 )
 # These are causes even where they look like source code.
 _CERTAIN = (
-    r"^(?:E +|Uncaught |Caused by: )?[\w.$]*(?:[a-zA-Z](?:Error|Exception)|Error \[\w+\])(?: ?\[\w{1,40}\])?: \S",
+    r"^(?:E +|Uncaught |Caused by: )?[\w.$]*(?:[a-zA-Z](?:Error|Exception)|Error \[\w+\])(?: ?\[\w+\])?: \S",
     r"^(?:\(eval\)|(?:/\S*/)?(?:ba|z|da)?sh):(?:\w+:)?(?:\d+:| line \d+:| \d+:)? \S",
     r"^\S+(?::\d+(?::\d+)?|\(\d+,\d+\))(?::| -)? (?:fatal )?error\b|^\S+\.go:\d+:\d+: \S",
 )
@@ -32,8 +32,8 @@ _SOURCE_CODE = (
 # From the most telling kind of line to the least.
 _LIKELY = (
     (
-        rf"{_PREFIX}[\w.$]*[a-zA-Z](?:Error|Exception)(?: ?\[\w{{1,40}}\])?: \S",
-        r"(?:^|[\s:])error(?:\[[\w/-]{1,40}\]| [A-Z]{1,4}\d{1,6}): |panicked at|^panic: ",
+        rf"{_PREFIX}[\w.$]*[a-zA-Z](?:Error|Exception)(?: ?\[\w+\])?: \S",
+        r"(?:^|[\s:])error(?:\[[\w/-]+\]| [A-Z]{1,4}\d+): |panicked at|^panic: ",
     ),
     (
         rf"{_PREFIX}(?:(?:error|Error|fatal|Fatal)(?::| -) +\S|(?:ERROR|FATAL)\b\W+\w)",
@@ -43,11 +43,11 @@ _LIKELY = (
     (
         r"(?i:command not found|no such file|permission denied|operation not permitted|connection refused|timed out)",
         r"(?i:\b(?:unknown|unrecognized|invalid|illegal|unexpected) (?:json )?(?:flag|option|argument|command|field))",
-        r"\bE[A-Z]{4,9}: |is not recognized as|^(?:npm (?:ERR!|error)|ERR_\w+) +\S",
-        r"^[a-z][\w.-]{1,30}: [^{]*: [^\s{]",  # the Unix form, in any language: `ls: a.txt: reason`
+        r"\bE[A-Z]{4,}: |is not recognized as|^(?:npm (?:ERR!|error)|ERR_\w+) +\S",
+        r"^[a-z][\w.-]+: [^{]*: [^\s{]",  # the Unix form, in any language: `ls: a.txt: reason`
     ),
     (
-        r"^\W{0,9}(?:FAIL(?:ED)?:? +\S|\(?fail\) |[×✖✗✘❌] +\S+ \w)|^test .* FAILED$",
+        r"^\W*(?:FAIL(?:ED)?:? +\S|\(?fail\) |[×✖✗✘❌] +\S+ \w)|^test .* FAILED$",
         r"^\d+:\d+ +error +\S|^(?:\S+:\d+:\d+: )?[A-Z]{1,4}\d{3,4} \S|^Diff in \S+:\d+",
     ),
     (
@@ -58,7 +58,9 @@ _LIKELY = (
 )
 _IS_NEVER, _IS_CERTAIN, _IS_SOURCE_CODE = range(3)
 _SAYS_NOTHING = 3 + len(_LIKELY)
-_RULES = re2.Set.SearchSet()
+_OPTIONS = re2.Options()
+_OPTIONS.max_mem = 64 << 20  # with the default, RE2 keeps building its automaton again
+_RULES = re2.Set.SearchSet(_OPTIONS)
 for _patterns in (_NEVER, _CERTAIN, _SOURCE_CODE, *_LIKELY):
     _RULES.Add("|".join(_patterns))
 _RULES.Compile()

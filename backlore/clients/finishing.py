@@ -103,9 +103,8 @@ def _standing_events(draft: Draft, native_id: str | None, *, only_usage: bool) -
         if draft.is_subagent and not is_usage:
             continue
         place = (entry.stamp or (native_id, position)) if native_id else (last_key, entry.time)
-        record = f"{place}".encode(errors="replace")
-        content = fingerprint(record + f"\0{event.role}\0{event.text}".encode(errors="replace"))
-        event.key = content & ~RECORD_BITS | crc32(record) & RECORD_BITS
+        content = fingerprint(f"{place}\0{event.role}\0{event.text}".encode("utf-8", "replace"))
+        event.key = content & ~RECORD_BITS | crc32(f"{place}".encode("utf-8", "replace")) & RECORD_BITS
         if not is_usage and (only_usage or entry.node in draft.discarded):
             rewound.add(event.key)
             continue
@@ -115,7 +114,7 @@ def _standing_events(draft: Draft, native_id: str | None, *, only_usage: bool) -
             rewound.add(event.key)
             continue
         seen.add(mark)
-        if entry.time is not previous_time:
+        if entry.time != previous_time:
             previous_time, at = entry.time, milliseconds(entry.time)
         event.at = at
         events.append(event)
