@@ -22,6 +22,7 @@ _MAX_NAMED = 20
 
 T = TypeVar("T")
 NULL = msgspec.Raw(b"null")
+_OBJECT = msgspec.json.Decoder(dict[str, Any])
 _VALUE = msgspec.json.Decoder()
 _ANYTHING = msgspec.json.Decoder(msgspec.Raw)
 
@@ -68,6 +69,10 @@ class Transcript:
     def records(self, decoder: msgspec.json.Decoder[T]) -> Iterator[T]:
         """Each line as the decoder's type. One that does not fit is counted and passed over."""
         return records(self.lines(), decoder, self.tally)
+
+    def objects(self) -> Iterator[dict[str, Any]]:
+        """Each line as a dict, for a format with no structs of its own."""
+        return self.records(_OBJECT)
 
     def document(self) -> Any:
         """The whole of a file that holds one JSON value."""

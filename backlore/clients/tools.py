@@ -134,6 +134,8 @@ def commits_in(output: str) -> str | None:
 
 def remotes_in(command: str, output: str, cwd: str | None) -> list[str]:
     """The remotes that a command run in the session's own folder printed."""
+    if not ("To " in output or "origin\t" in output or "/pull/" in output):
+        return []
     if any(found[1] != cwd for found in _ELSEWHERE.finditer(command)):
         return []
     return [remote for found in _PUSHED_TO.findall(output) if (remote := normalise_remote("".join(found)))]

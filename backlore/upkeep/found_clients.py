@@ -29,7 +29,8 @@ class FoundClient:
     unknown_types: list[str]
 
     def summary(self) -> str:
-        unread = {"waiting": self.waiting, "failed": len(self.failed), "lines dropped": self.bad_lines}
+        dropped = f"line{'s' * (self.bad_lines != 1)} dropped"
+        unread = {"waiting": self.waiting, "failed": len(self.failed), dropped: self.bad_lines}
         parts = [f"{self.sessions:,} session{'s' * (self.sessions != 1)}"]
         parts += [f"{count:,} {what}" for what, count in unread.items() if count]
         return f"{self.title}: {', '.join(parts)}"

@@ -2,12 +2,9 @@
 
 from typing import Any
 
-import msgspec
-
 from backlore.clients.lines import Transcript
 
 _WHOLE, _SET, _APPEND, _DELETE = range(4)
-_LINE = msgspec.json.Decoder(dict[str, Any])
 _MAX_LOST_REQUESTS = 10_000
 
 
@@ -16,7 +13,7 @@ class Chat:
         self.state: dict[str, Any] = {"requests": []}
         self.undone: list[Any] = []  # requests that the log cut off; it may have written some of them again
         self._lacks_start = True
-        for line in transcript.records(_LINE):
+        for line in transcript.objects():
             try:
                 self._apply(line)
             except (LookupError, TypeError, AttributeError, ValueError):

@@ -7,10 +7,9 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from backlore.clients.failures import failure_line as telling_line
 from backlore.clients.prose import spoken
-from backlore.clients.reading import NotASessionError, Tally, read_session
-from backlore.policy.redaction import Redactor
+from backlore.clients.reading import NotASessionError, Tally
+from tests.readers.reading import codex, read, texts
 from tests.support import SAMPLE, SHARED, VALUABLE, claude_records, needs_shared, write_lines
 
 SAMPLES = sorted(SAMPLE.rglob("*.json*"))
@@ -18,22 +17,6 @@ ONE_OF_EACH = [
     next(path for path in SAMPLES if f"/{client}/" in str(path) and path.suffix == ".jsonl")
     for client in ("claude-code", "codex", "gemini", "pi", "plain")
 ]
-
-
-def read(*paths, tally=None):
-    return read_session([str(path) for path in paths], Redactor(), tally or Tally())
-
-
-def texts(session, role):
-    return [event.text for event in session.events if event.role == role]
-
-
-def codex(*payloads):
-    header = ("session_meta", {"id": "thread", "cwd": "/code/shop"})
-    return [
-        {"timestamp": f"2026-10-01T10:00:{second:02}Z", "type": kind, "payload": payload}
-        for second, (kind, payload) in enumerate([header, *payloads])
-    ]
 
 
 @needs_shared
@@ -195,12 +178,6 @@ def test_codex_wrappers_rollbacks_and_answers(tmp_path):
     calls = [(e.action, e.text or e.file) for e in session.events if e.action in ("command", "edit")]
     assert calls == [("command", 'git commit -m "x"'), ("command", "git log"), ("edit", "/code/shop/a.py")]
     assert [event.commits for event in session.events if event.commits] == ["abc1234"]
-
-
-def test_the_telling_line_is_rarely_the_first():
-    output = "Exit code 1\nTraceback (most recent call last):\n  File 'a.py'\nKeyError: 'user_id'\n1 failed in 0.2s"
-    assert telling_line(output) == "KeyError: 'user_id'"
-    assert telling_line("$ lint --error-on-warnings\n> lint --error\nThe check failed.") == "The check failed."
 
 
 @pytest.mark.parametrize(
