@@ -22,7 +22,8 @@ _COMMON_TAGS = (
 _OPENING = re.compile(rf"<(?:({_OWN_TAGS})|({_COMMON_TAGS}))(?:\s[^<>]{{0,2000}})?>")
 _INJECTION = re.compile(r"^<(backlore-memory|hook_context)\b.*?(?:</\1>|\Z)", re.DOTALL | re.MULTILINE)
 _FENCE = re.compile(r"^```", re.MULTILINE)
-_MAX_UNCLOSED_TAGS = 100
+_MAX_TAG_NAMES = 100
+_LOOKED_BACK = 40
 
 _MACHINE_OPENINGS = (
     "Caveat: The messages below were generated",
@@ -67,37 +68,35 @@ def unwrapped(text: str) -> str:
         return text.strip()
     kept: list[str] = []
     position = looked_at = fences = 0
-    never_closed: set[str] = set()
+    ends: dict[str, int] = {}  # where each tag is next closed
     for opening in _OPENING.finditer(text):
-        start, closing = opening.start(), f"</{opening[1] or opening[2]}>"
-        if start < position or closing in never_closed:
+        start, name = opening.start(), opening[1] or opening[2]
+        if start < position:
             continue
         fences += len(_FENCE.findall(text, max(looked_at, position), start))
         looked_at = start
-        is_fenced = fences % 2 == 1
-        starts_line = start == position or text[start - 1] == "\n"
-        starts_block = text.startswith(("\n", "\r\n"), opening.end())
-        if opening[2]:
-            if is_fenced or not (starts_line and (starts_block or start == position)):
-                continue
-        elif not (starts_line or starts_block or _stands_apart(text, start, closing)):
+        if not _is_placed_by_a_program(opening, position, is_fenced=fences % 2 == 1):
             continue
-        if (end := text.find(closing, opening.end())) >= 0:
+        if name not in ends or 0 <= ends[name] < start:
+            ends[name] = text.find(f"</{name}>", start)
+        if ends[name] >= 0:
             kept.append(text[position:start])
-            position = end + len(closing)
-        else:
-            never_closed.add(closing)
-            if len(never_closed) > _MAX_UNCLOSED_TAGS:
-                break
+            position = ends[name] + len(f"</{name}>")
+        elif len(ends) > _MAX_TAG_NAMES:
+            break
     return "".join([*kept, text[position:]]).strip()
 
 
-def _stands_apart(text: str, start: int, closing: str) -> bool:
-    """Whether a tag inside a line was put there by a program: it is indented, glued on, or runs to the very end."""
-    before = text[max(start - 40, 0) : start]
-    if before.endswith(("`", '"', "'", "(")):
-        return False
-    return not before.endswith(" ") or not before.rpartition("\n")[2].strip() or closing in text[-len(closing) - 2 :]
+def _is_placed_by_a_program(opening: re.Match[str], after: int, *, is_fenced: bool) -> bool:
+    """People mention a tag in a sentence or in quotes. Programs give it a line, or glue it to the text."""
+    text, start = opening.string, opening.start()
+    before = text[max(start - _LOOKED_BACK, after) : start]
+    starts_block = text.startswith(("\n", "\r\n"), opening.end())
+    if opening[2]:
+        return not is_fenced and (not before.strip() or (before.endswith("\n") and starts_block))
+    if starts_block or not before.rpartition("\n")[2].strip():
+        return True
+    return not before.endswith((" ", "`", '"', "'", "(", "="))
 
 
 def without_injection(output: str) -> str:

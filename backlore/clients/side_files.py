@@ -38,7 +38,7 @@ def setting(path: str, *keys: str) -> Any:
         from backlore.clients.setup import jsonc
 
         try:
-            value = jsonc.load(text)
+            value = jsonc.load(text, trailing_commas=True)
         except (ValueError, RecursionError):
             return None
     return inside(value, *keys)

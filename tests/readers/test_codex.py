@@ -22,7 +22,9 @@ def item(role, text):
 
 
 def spent(total, last):
-    return event("token_count", info={"total_token_usage": {"input_tokens": total}, "last_token_usage": {"input_tokens": last}})
+    return event(
+        "token_count", info={"total_token_usage": {"input_tokens": total}, "last_token_usage": {"input_tokens": last}}
+    )
 
 
 def call(call_id, name, given, output):
@@ -63,7 +65,9 @@ def test_a_slow_command_in_a_script_ends_without_its_json(reading):
     session = reading(
         *call("a", "exec", script.format('exec_command({cmd: "tsc"})'), "Script running with cell ID 2\nOutput:\n"),
         *call("b", "wait", {"cell_id": "2"}, printed(session_id=7, output="")),
-        *call("c", "exec", script.format("write_stdin({session_id: 7})"), printed(exit_code=2, output='\nError: no "x"\n')),
+        *call(
+            "c", "exec", script.format("write_stdin({session_id: 7})"), printed(exit_code=2, output='\nError: no "x"\n')
+        ),
     )
     assert [(each.text, each.exit_code, each.error) for each in session.events] == [("tsc", 2, 'Error: no "x"')]
 

@@ -30,10 +30,12 @@ def test_a_bare_backfill_finds_each_client_and_doctor_says_what_is_unread(machin
     prompt = {"type": "message", "id": "1", "message": {"role": "user", "content": "Hello."}}
     write_lines(home / "pi-logs/a.jsonl", [{"type": "session", "id": "p"}, prompt])
 
-    errors = machine.run("backfill", code=1).stderr
+    errors = machine.run("backfill").stderr
     assert f"{torn}: its JSON is cut off" in errors
     assert "a.jsonl, line 5" in errors
-    spent = machine.query("SELECT subagent, sum(output_tokens) AS n FROM usage_details WHERE client = 'claude-code' GROUP BY 1")
+    spent = machine.query(
+        "SELECT subagent, sum(output_tokens) AS n FROM usage_details WHERE client = 'claude-code' GROUP BY 1"
+    )
     assert {row["subagent"]: row["n"] for row in spent} == {False: 8, True: 8}
 
     os.utime(old := machine.transcript("old"), (1e9, 1e9))
@@ -49,7 +51,8 @@ def test_a_bare_backfill_finds_each_client_and_doctor_says_what_is_unread(machin
 
 
 @pytest.mark.parametrize(
-    ("platform", "settings"), [("linux", ".config"), ("darwin", "Library/Application Support"), ("win32", "AppData/Roaming")]
+    ("platform", "settings"),
+    [("linux", ".config"), ("darwin", "Library/Application Support"), ("win32", "AppData/Roaming")],
 )
 def test_editors_are_looked_for_where_each_system_keeps_them(tmp_path, monkeypatch, platform, settings):
     user = tmp_path / "home" / settings / "Code - Insiders/User"

@@ -115,7 +115,10 @@ def test_a_roo_subtask_counts_for_its_parent_and_keeps_what_a_person_said(tmp_pa
 
 def test_a_tasks_exit_codes_come_from_the_models_history(tmp_path):
     path = writing.roo_task(tmp_path, "a", "/code/shop", ["Go.", ("command", "make"), ("command", "rm -r a")])
-    results = {"make": "Command executed. Exit code: 2\nOutput:\nsh: 1: cc: not found", "rm -r a": "The user denied this operation."}
+    results = {
+        "make": "Command executed. Exit code: 2\nOutput:\nsh: 1: cc: not found",
+        "rm -r a": "The user denied this operation.",
+    }
     blocks = [
         block
         for command, result in results.items()

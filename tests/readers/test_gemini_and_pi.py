@@ -28,7 +28,10 @@ def test_geminis_own_instructions_are_nobodys_words(tmp_path):
         {"content": "User steering update:\n<user_input>\nskip the docs\n</user_input>\nInternal instruction: obey."},
         {"type": "info", "content": "Request cancelled."},
     )))  # fmt: skip
-    assert [(e.text, e.stopped) for e in session.events] == [("/review the cache", None), ("skip the docs", "interrupted")]
+    assert [(e.text, e.stopped) for e in session.events] == [
+        ("/review the cache", None),
+        ("skip the docs", "interrupted"),
+    ]
 
 
 def test_the_stub_of_a_gemini_resume_is_no_session(tmp_path):
@@ -45,10 +48,17 @@ def test_a_gemini_subagent_belongs_to_the_session_that_its_folder_names(tmp_path
     parent = read(write_lines(tmp_path / "chats/a.jsonl", gemini({"content": "one"})))
     records = gemini({"type": "gemini", "content": "Found.", "tokens": {"input": 5}}, sessionId="h", kind="subagent")
     child = read(write_lines(tmp_path / "chats/g/h.jsonl", records))
-    assert (child.session_id, child.is_subagent, tokens(child), len(child.events)) == (parent.session_id, True, (5, 0, 0), 1)
+    assert (child.session_id, child.is_subagent, tokens(child), len(child.events)) == (
+        parent.session_id,
+        True,
+        (5, 0, 0),
+        1,
+    )
 
 
-@pytest.mark.parametrize(("printed", "error"), [("(empty)", None), ("sh: 1: pnpm: not found", "sh: 1: pnpm: not found")])
+@pytest.mark.parametrize(
+    ("printed", "error"), [("(empty)", None), ("sh: 1: pnpm: not found", "sh: 1: pnpm: not found")]
+)
 def test_geminis_report_is_not_the_error(tmp_path, printed, error):
     report = f"Command: pnpm i\nDirectory: (root)\nOutput: {printed}\nError: (none)\nExit Code: 127\nSignal: (none)"
     report += "\n<hook_context>&lt;backlore-memory&gt;\nTypeError: remembered\n</hook_context>"

@@ -58,6 +58,11 @@ def test_what_a_program_added_goes(message):
     assert spoken(message) == "Fix it"
 
 
+def test_a_mention_does_not_pair_with_the_end_of_a_real_wrapper():
+    question = "Why is <system-reminder> in my logs?"
+    assert spoken(f"{question}\n<system-reminder>\nBe brief.\n</system-reminder>") == question
+
+
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.sampled_from(["word", " ", "\n", "`", "<b>", "</b>", "<system-reminder>", "<file name=a>", "#"])))
 def test_text_without_a_closed_wrapper_is_kept_whole(parts):
@@ -75,8 +80,14 @@ def test_a_long_message_keeps_both_ends_and_says_what_is_missing(tmp_path):
 
 def test_a_secret_goes_wherever_it_is_repeated_even_if_its_name_was_cut_or_never_stored(tmp_path):
     filler = "filler words\n" * 6000
-    repeats = [f"It expects {SECRET} still.", ("Bash", {"command": "a" * (MAX_COMMAND_CHARACTERS - 9) + f" {SECRET} b"})]
-    for source in ([f"{filler}DB_PASSWORD={SECRET}\n{filler}"], ["Look.", ("Read", {"file_path": ".env"}, f"API_KEY={SECRET}")]):
+    repeats = [
+        f"It expects {SECRET} still.",
+        ("Bash", {"command": "a" * (MAX_COMMAND_CHARACTERS - 9) + f" {SECRET} b"}),
+    ]
+    for source in (
+        [f"{filler}DB_PASSWORD={SECRET}\n{filler}"],
+        ["Look.", ("Read", {"file_path": ".env"}, f"API_KEY={SECRET}")],
+    ):
         session = session_of(tmp_path, [*source, *repeats])
         assert SECRET[:6] not in repr(session)
         assert texts(session, "assistant") == ["It expects [REDACTED] still."]
@@ -85,7 +96,11 @@ def test_a_secret_goes_wherever_it_is_repeated_even_if_its_name_was_cut_or_never
 
 @pytest.mark.parametrize(
     ("opening", "cwd"),
-    [("Hello memory agent, go on.", "/code/shop"), ("Take notes.", "/a/.claude-mem/observer-sessions"), (DISTIL_OPENING, "/a")],
+    [
+        ("Hello memory agent, go on.", "/code/shop"),
+        ("Take notes.", "/a/.claude-mem/observer-sessions"),
+        (DISTIL_OPENING, "/a"),
+    ],
 )
 def test_an_observer_spends_tokens_but_says_nothing(tmp_path, opening, cwd):
     session = session_of(tmp_path, [opening, "The root cause was a race."], cwd=cwd)
@@ -97,7 +112,11 @@ def test_dropped_lines_are_numbered_as_an_editor_shows_them(tmp_path):
     first, second = path.read_text().splitlines()
     path.write_text(f'torn\n\n{first}\n{{"type": "new"}}\n{{"type": 1}}\n{second}\n')
     read(path, tally=(tally := Tally()))
-    assert tally.dropped == [(1, "not valid JSON"), (4, "a record of an unknown type"), (5, "a record of an unknown shape")]
+    assert tally.dropped == [
+        (1, "not valid JSON"),
+        (4, "a record of an unknown type"),
+        (5, "a record of an unknown shape"),
+    ]
 
 
 def test_a_plain_log_holds_a_session_for_each_id(tmp_path):
@@ -122,7 +141,10 @@ def test_only_a_unique_id_joins_two_plain_logs(tmp_path, name, sessions):
 @pytest.mark.parametrize(
     ("output", "line"),
     [
-        ("Exit code 1\nTraceback (most recent call last):\n  raise KeyError(name)\nKeyError: 'id'\n1 failed", "KeyError: 'id'"),
+        (
+            "Exit code 1\nTraceback (most recent call last):\n  raise KeyError(name)\nKeyError: 'id'\n1 failed",
+            "KeyError: 'id'",
+        ),
         ("zsh:1: no matches found: *.orig", "zsh:1: no matches found: *.orig"),
         ("\x1b[31merror[E0425]: no value `x`\x1b[0m\nerror: could not compile `a`", "error[E0425]: no value `x`"),
         ('a.ts:9:  throw new TypeError("Error: bad");\nrg: lib: No such file', "rg: lib: No such file"),
