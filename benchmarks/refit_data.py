@@ -22,6 +22,7 @@ from benchmarks.corpus import read_labels
 
 DATA = Path(__file__).parent.parent / "data"
 FOLDS = 5
+WRITTEN = "written "  # how the ids of short, written dialogues start
 _EVENTS = {"id": pl.String, "turn": pl.Int32} | dict.fromkeys(("role", "text", "action", "error"), pl.String)
 
 
@@ -80,7 +81,7 @@ def transcripts(home: Path, path: Path) -> Labelled:
 
 def written(path: Path) -> Labelled:
     """From lines with `importance`, `turns` and perhaps `lessons`."""
-    lines = {f"written {number}": line for number, line in enumerate(read_labels(path))}
+    lines = {f"{WRITTEN}{number}": line for number, line in enumerate(read_labels(path))}
     table = pl.DataFrame({"id": list(lines), "importance": [float(line["importance"]) for line in lines.values()]})
     return Labelled(
         table.with_columns(fold=pl.int_range(pl.len()) % FOLDS, project=pl.lit("synthetic"), client=pl.lit("plain")),

@@ -1,5 +1,6 @@
 """Turns a session's likeliest sentences into excerpts that stand alone, and sets each beside the better ones."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -11,14 +12,22 @@ import polars as pl
 from backlore.analysis.lessons.model import chance
 from backlore.analysis.lessons.signs import Floats, Signs
 from backlore.analysis.text.topics import telling_words
-from backlore.analysis.text.wording import LEANS_BACK, clipped, joined, tidy
+from backlore.analysis.text.wording import LEANS_BACK, capitalised, clipped, joined, tidy
 
 MAX_TEXT = 320
-_ROOM = 280  # bytes, up to which a neighbouring sentence is welcome
+_ROOM = 300  # bytes, up to which a neighbouring sentence is welcome
 _TOO_SHORT = 90  # bytes, below which an assistant's sentence seldom says both what and why
 _LEAST_CHANCE, _LEAST_STANDING_CHANCE = 0.16, 0.08
 _MOST_IN_A_SESSION = 80
 _STEM = 6
+_SHORTEST_FACT = 45
+_LEAD_IN = re.compile(
+    r"(?i)(?:[a-z'’]+ ){0,5}(?:snag|wrinkle|detail|thing|correction|clear|bit|point|clue|note|catch|subtlety|nuance"
+    r"|finding|insight|distinction|see|see the \w+|found (?:it|the \w+)|confirmed)"
+    r"(?: [a-z'’-]+){0,4}(?::| [—–-]) (?=.{40})"
+)
+_NEXT_STEP = re.compile(r"(?:, so|;|, and|, but| ?—) ?(?:I['’](?:m|ll)|let me) ")
+_REMEDY = re.compile(r"`|\b(?:switch|us(?:e|ing)\b|instead|rather|through|via|with\b|keep|leav|not\b|because)")
 
 
 class _Sentence(NamedTuple):
@@ -31,6 +40,7 @@ class _Sentence(NamedTuple):
     line: int
     message: int
     exchange: int
+    general: bool
     is_chatter: bool
     chance: float
 
@@ -42,14 +52,17 @@ class Excerpt:
     turn: int
     role: str
     text: str
+    is_general: bool
 
 
-def excerpts_of(candidates: pl.DataFrame, odds: Floats) -> tuple[list[Excerpt], Signs]:
+def excerpts_of(candidates: pl.DataFrame, signs: Signs, odds: Floats) -> tuple[list[Excerpt], Signs]:
     """Session by session, best first, with signs of how each compares. `odds` are the sentence model's."""
     lesson, standing = chance(odds[0]), chance(odds[1])
     worth = np.maximum(lesson, standing * _LEAST_CHANCE / _LEAST_STANDING_CHANCE)
     likely = np.flatnonzero(worth >= _LEAST_CHANCE)
-    is_chatter = (pl.col("role") != "user") & (pl.col("narration") | pl.col("logistics")) | pl.col("question")
+    is_chatter = (pl.col("role") != "user") & pl.any_horizontal("narration", "logistics", "success") | pl.col(
+        "question"
+    )
     near = np.unique((likely[:, None] + np.arange(-2, 3)).clip(0, max(len(candidates) - 1, 0)))
     table = candidates.with_columns(is_chatter=is_chatter, chance=pl.Series(worth)).select(_Sentence._fields)[near]
     sentences = dict(zip(near.tolist(), map(_Sentence._make, table.iter_rows()), strict=True))
@@ -60,14 +73,12 @@ def excerpts_of(candidates: pl.DataFrame, odds: Floats) -> tuple[list[Excerpt], 
         if own := list(_cut(best, sentences)):
             excerpts += own
             comparisons.append(_compared(own, [sentences[each.row] for each in own]))
-    chosen = [each.row for each in excerpts]
-    flags = candidates.select("after_failure", user=pl.col("role") == "user", plan=pl.col("role") == "plan")[chosen]
-    return excerpts, Signs.of(
-        dict(zip(_COMPARISONS, np.concatenate(comparisons).T, strict=True))
-        | {"lesson": odds[0, chosen] / 2, "standing": odds[1, chosen] / 2}
-        | {"size": np.log([len(each.text.encode()) / 200 for each in excerpts])}
-        | {column.name: column.to_numpy() for column in flags}
-    )
+    chosen = np.array([each.row for each in excerpts], dtype=np.int64)
+    sizes = np.log([len(each.text.encode()) / 200 for each in excerpts])
+    # Scaled down, the sentence's own signs only adjust what the first step made of them.
+    values = [np.concatenate(comparisons), odds[:2, chosen].T / 2, sizes, signs.take(chosen).values * 0.3]
+    names = [*_COMPARISONS, "lesson_odds", "standing_odds", "excerpt_size", *signs.names]
+    return excerpts, Signs(names, np.column_stack(values))
 
 
 def _cut(best: Sequence[int], sentences: dict[int, _Sentence]) -> Iterator[Excerpt]:
@@ -80,15 +91,26 @@ def _cut(best: Sequence[int], sentences: dict[int, _Sentence]) -> Iterator[Excer
         rows = _with_neighbours(row, sentences, taken)
         taken.update(rows)
         main = sentences[row]
-        parts = [tidy(sentences[each].text) for each in rows]
+        parts = [_trimmed(sentences[each]) for each in rows]
         if rows[0] < row:
             parts[0] = clipped(parts[0], max(MAX_TEXT - sum(map(len, parts[1:])) - 3, 100))
         text = joined(parts, MAX_TEXT, at_least=len(parts))
         if text and text not in texts:
             texts.add(text)
-            yield Excerpt(row, main.id, main.turn, main.role, text)
+            yield Excerpt(row, main.id, main.turn, main.role, text, any(sentences[each].general for each in rows))
             if len(texts) == _MOST_IN_A_SESSION:
                 return
+
+
+def _trimmed(sentence: _Sentence) -> str:
+    """Without an assistant's lead-in, or its word on what it will do next, unless that is the remedy."""
+    text = tidy(sentence.text)
+    if sentence.role == "user":
+        return text
+    if lead_in := _LEAD_IN.match(text):
+        text = capitalised(text[lead_in.end() :])
+    next_step = _NEXT_STEP.search(text, _SHORTEST_FACT)
+    return text[: next_step.start()] + "." if next_step and not _REMEDY.search(text, next_step.end()) else text
 
 
 def _with_neighbours(row: int, sentences: dict[int, _Sentence], taken: set[int]) -> list[int]:

@@ -10,10 +10,10 @@ from backlore.analysis.lessons.model import LessonModel, chance
 from backlore.analysis.lessons.signs import Floats, Words, signs_of
 from backlore.model.lessons import LessonKind
 
-# A score is the chance that a lesson is real and not yet told, on a scale with the default threshold at one in three.
+# A score is the chance that a lesson is real and not yet told. The default threshold is at one in three.
 LEAST_SCORE, LIKELY_SCORE = 3.0, 6.0
 SCALE = (0, 1 / 3, 1), (0, LIKELY_SCORE, 10)
-_STANDING_CHANCE = 0.5
+_STANDING_CHANCE, _IF_NOT_GENERAL = 0.5, 0.4
 
 
 class FoundLesson(NamedTuple):
@@ -32,10 +32,13 @@ class FoundLesson(NamedTuple):
 
 def find_lessons(candidates: pl.DataFrame, model: LessonModel) -> tuple[list[FoundLesson], Floats]:
     """The lessons, in the order spoken, and each candidate sentence's own log odds of stating one."""
-    odds = model.sentences.odds(signs_of(candidates), Words.of(candidates, model.sentences.vocabulary))
-    excerpts, signs = excerpts_of(candidates, odds)
+    of_sentences = signs_of(candidates)
+    odds = model.sentences.odds(of_sentences, Words.of(candidates, model.sentences.vocabulary))
+    excerpts, signs = excerpts_of(candidates, of_sentences, odds)
     scores = np.interp(chance(model.new_lesson.odds(signs)), *SCALE).round(1).tolist()
-    chances = chance(model.standing.odds(signs)).round(2).tolist()
+    # Read in a briefing, a line is only of use if its own words say that it holds beyond its task.
+    doubt = np.where([each.is_general for each in excerpts], 1, _IF_NOT_GENERAL)
+    chances = (chance(model.standing.odds(signs)) * doubt).round(2).tolist()
     kinds, likeliest = list(model.sentences.kinds), odds[2:].argmax(axis=0)
     lessons = [
         FoundLesson(

@@ -1,26 +1,34 @@
 """Fits the lesson model to labelled lessons."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
 
 from backlore.analysis.lessons.examples import Examples
 from backlore.analysis.lessons.excerpts import excerpts_of
 from backlore.analysis.lessons.model import LessonModel, Linear, SentenceModel, weights_of
 from backlore.analysis.lessons.signs import Floats, Signs, Words, signs_of, words_of
 from backlore.model.lessons import LessonKind
+from backlore.search.embeddings import load_table
 
 Flags = NDArray[np.bool_]
 
 # A word counts only if it is said in this many projects, so that no project's own subjects are learnt.
 _LEAST_PROJECTS, _LEAST_USES = 4, 8
-# Signs, words of the sentence and words of the line share one penalty. The smaller a scale, the smaller its weights.
-_SIGN_SCALE, _WORD_SCALE, _LINE_WORD_SCALE = 0.35, 0.09, 0.07
+# All columns share one penalty, so the smaller a column's scale, the smaller its weight is kept.
+_SIGN_SCALE, _EXCERPT_SCALE = 0.35, 0.5
+_WORD_SCALE, _LINE_WORD_SCALE = 0.12, 0.04
+# Words that mean the same share weight through this many dimensions of their vectors.
+_DIMENSIONS, _VECTOR_SCALE = 64, 0.18
 _LEAST_WORD_WEIGHT = 0.01
+_NEVER = Linear(-10.0, {})
 
 
 class Trainer:
@@ -37,11 +45,12 @@ class Trainer:
         self._candidates, self._examples, self._prior = candidates, examples, prior
         self._fold, self._weight = about["fold"].to_numpy(), about["weight"].to_numpy().astype(float)
         self._signs = signs_of(candidates)
-        self._vocabulary = sorted(
-            {*_common_words(candidates, about["project"]), *(prior.sentences.vocabulary if prior else ())}
-        )
+        # A personal model learns no new word, so it holds nothing of the text that it was fitted on.
+        self._vocabulary = prior.sentences.vocabulary if prior else sorted(_common_words(candidates, about["project"]))
         self._matrix = _matrix(self._signs, Words.of(candidates, self._vocabulary), len(self._vocabulary))
-        self._fitted: dict[frozenset[int], SentenceModel] = {}
+        self._basis = _basis(len(self._signs.names), self._vocabulary)
+        self._columns = self._matrix @ self._basis
+        self._fitted: dict[frozenset[int], tuple[Linear, Linear]] = {}
         self._label()
 
     def fit(self, folds: Collection[int]) -> LessonModel:
@@ -54,7 +63,7 @@ class Trainer:
             odds[:, own] = [
                 self._matrix[own] @ self._vector(part) + part.bias for part in (model.lesson, model.standing)
             ]
-        excerpts, signs = excerpts_of(self._candidates.filter(rows), odds[:, rows])
+        excerpts, signs = excerpts_of(self._candidates.filter(rows), self._signs.take(rows), odds[:, rows])
         found = [(each.session_id, each.text) for each in excerpts]
         weights = self._weight[rows][[each.row for each in excerpts]]
         is_new = np.array([bool(first) for first in self._examples.firsts(found)])
@@ -62,7 +71,7 @@ class Trainer:
         is_lesson = np.array([bool(each) for each in quoted])
         is_standing = np.array([any(example.standing for example in each) for each in quoted])
         return LessonModel(
-            self._sentence_model(frozenset(folds)),
+            self._sentence_model(frozenset(folds), LessonKind),
             _of_signs(signs, is_new, weights, self._prior and self._prior.new_lesson),
             _of_signs(signs, is_standing, weights * is_lesson, self._prior and self._prior.standing),
         )
@@ -82,27 +91,26 @@ class Trainer:
         times = np.bincount(self._lesson + 1, self._truth)[self._lesson + 1]
         self._share = np.where(self._lesson >= 0, self._truth * 2 / np.sqrt(times.clip(1)), 1)
 
-    def _sentence_model(self, folds: frozenset[int]) -> SentenceModel:
+    def _sentence_model(self, folds: frozenset[int], kinds: Iterable[LessonKind] = ()) -> SentenceModel:
+        weights, is_lesson = self._weight * self._share * np.isin(self._fold, list(folds)), self._lesson >= 0
+        prior = self._prior and self._prior.sentences
         if folds not in self._fitted:
-            weights = self._weight * self._share * np.isin(self._fold, list(folds))
-            is_lesson, prior = self._lesson >= 0, self._prior and self._prior.sentences
-            self._fitted[folds] = SentenceModel(
+            self._fitted[folds] = (
                 self._of_sentences(is_lesson, weights, prior and prior.lesson),
                 self._of_sentences(self._standing, weights, prior and prior.standing),
-                {
-                    kind: self._of_sentences(
-                        self._kind == kind, weights * is_lesson, prior and prior.kinds.get(kind), False
-                    )
-                    for kind in LessonKind
-                },
             )
-        return self._fitted[folds]
+        of_kinds = {
+            kind: self._of_sentences(self._kind == kind, weights * is_lesson, prior and prior.kinds.get(kind))
+            for kind in kinds
+        }
+        # A line's other words say little about the kind of one sentence.
+        return SentenceModel(*self._fitted[folds], {kind: replace(of, line_words={}) for kind, of in of_kinds.items()})
 
-    def _of_sentences(self, truth: Flags, weights: Floats, prior: Linear | None, lines: bool = True) -> Linear:
+    def _of_sentences(self, truth: Flags, weights: Floats, prior: Linear | None) -> Linear:
+        start = self._vector(prior or _NEVER)
+        bias, fitted, trust = _regression(self._columns, self._matrix @ start, truth, weights, prior or _NEVER)
         names, size = self._signs.names, len(self._vocabulary)
-        scales = np.repeat([_SIGN_SCALE, _WORD_SCALE, _LINE_WORD_SCALE * lines], [len(names), size, size])
-        bias, fitted = _regression(self._matrix, scales, truth, weights, prior and (prior.bias, self._vector(prior)))
-        signs, *words = np.split(fitted, [len(names), len(names) + size])
+        signs, *words = np.split(self._basis @ fitted + trust * start, [len(names), len(names) + size])
         return Linear(
             bias, _named(names, signs), *(_named(self._vocabulary, each, _LEAST_WORD_WEIGHT) for each in words)
         )
@@ -130,25 +138,33 @@ def _matrix(signs: Signs, words: Words, vocabulary: int) -> sparse.csr_array:
     return sparse.hstack([sparse.csr_array(signs.values), own, of_lines[words.line]], format="csr")
 
 
+def _basis(signs: int, vocabulary: list[str]) -> sparse.csr_array:
+    """Turns the fitted coefficients into a weight for each column of `_matrix`. Scoring then needs no vectors."""
+    vectors = normalize(load_table().embed(["".join(filter(str.isalnum, word)) or "a" for word in vocabulary]))
+    meanings = PCA(min(_DIMENSIONS, len(vectors)), svd_solver="full").fit_transform(vectors)
+    each_word = sparse.eye_array(len(vocabulary))
+    words = sparse.hstack([each_word * _WORD_SCALE, sparse.csr_array(meanings * _VECTOR_SCALE)])
+    blocks = [sparse.eye_array(signs) * _SIGN_SCALE, words, each_word * _LINE_WORD_SCALE]
+    return sparse.block_diag(blocks, format="csr")
+
+
 def _of_signs(signs: Signs, truth: Flags, weights: Floats, prior: Linear | None) -> Linear:
-    start = prior and (prior.bias, weights_of(prior.signs, signs.names))
-    bias, fitted = _regression(sparse.csr_array(signs.values), np.full(len(signs.names), 0.5), truth, weights, start)
-    return Linear(bias, _named(signs.names, fitted))
+    start = weights_of((prior or _NEVER).signs, signs.names)
+    columns = sparse.csr_array(signs.values * _EXCERPT_SCALE)
+    bias, fitted, trust = _regression(columns, signs.values @ start, truth, weights, prior or _NEVER)
+    return Linear(bias, _named(signs.names, fitted * _EXCERPT_SCALE + trust * start))
 
 
 def _regression(
-    matrix: sparse.csr_array, scales: Floats, truth: Flags, weights: Floats, prior: tuple[float, Floats] | None
-) -> tuple[float, Floats]:
-    """The bias and the weights. The prior's odds are one more column, so its weights can be added to the new ones."""
+    columns: sparse.csr_array, prior_odds: Floats, truth: Flags, weights: Floats, prior: Linear
+) -> tuple[float, Floats, float]:
+    """The bias, a coefficient for each column, and one for the prior's odds. With one class, the prior stands."""
     used = weights > 0
-    start_bias, start = prior or (0.0, np.zeros(len(scales)))
     if len(np.unique(truth[used])) < 2:
-        return (start_bias, start) if prior else (-10.0, start)
-    rows = matrix[used]
-    columns = sparse.hstack([rows @ sparse.diags_array(scales), (rows @ start)[:, None]], format="csr")
-    model = LogisticRegression(solver="newton-cg", tol=1e-5).fit(columns, truth[used], weights[used])
-    *own, of_prior = model.coef_[0]
-    return round(float(model.intercept_[0]), 3), np.array(own) * scales + of_prior * start
+        return prior.bias, np.zeros(columns.shape[1]), 1.0
+    table = sparse.hstack([columns[used], prior_odds[used, None]], format="csr")
+    model = LogisticRegression(solver="newton-cg", tol=5e-5).fit(table, truth[used], weights[used])
+    return round(float(model.intercept_[0]), 3), model.coef_[0, :-1], float(model.coef_[0, -1])
 
 
 def _named(names: list[str], weights: Floats, least: float = 0.001) -> dict[str, float]:

@@ -15,9 +15,10 @@ Floats = NDArray[np.float64]
 Places = NDArray[np.int64]
 
 # A shorter line is a heading or an acknowledgement. A person's rule can be very short: "never use npm".
-_SHORTEST_LINE, _SHORTEST_PROMPT = 50, 12
+_SHORTEST_LINE, _SHORTEST_PROMPT = 40, 12
 _SHORT_SESSION = 15
 _WORD = r"[a-z']+|[`:?—]|[^\x00-\x7f]{1,2}"
+_IN_SHORT = "links", "user", "follow_up", "errand", "general", "change", "opening_request"
 _CUES = [*CUES, *WORDINGS, "question"]
 
 _role, _text = pl.col("role"), pl.col("text")
@@ -33,6 +34,9 @@ class Signs:
     @classmethod
     def of(cls, columns: dict[str, Floats]) -> "Signs":
         return cls(list(columns), np.array(list(columns.values()), dtype=float).T)
+
+    def take(self, rows: Places | NDArray[np.bool_]) -> "Signs":
+        return Signs(self.names, self.values[rows])
 
 
 @dataclass(frozen=True)
@@ -87,29 +91,46 @@ def candidates_of(sentences: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame
             # Half of a quotation or of a bracket is a line of wrapped text.
             torn=_text.str.count_matches('["()]') % 2 == 1,
         )
+        .with_columns(general=_is_general())
         .collect(engine=ENGINE)
     )
+
+
+def _is_general() -> pl.Expr:
+    """Whether the sentence itself says that it holds beyond the task: "we only use pnpm", "this shell has no `gh`"."""
+    c = pl.col
+    is_rule = c("rule") | (
+        pl.any_horizontal("ban", "habit", "prohibition") & ~pl.any_horizontal("errand", "screen", "torn")
+    )
+    is_recipe = c("command") & (c("recipe") | (c("correction") & c("insistence")))
+    of_a_person = c("spoken") & (is_rule | is_recipe) & ~c("passing_need")
+    hindrance = c("tooling") & pl.any_horizontal("obstacle", "cause", "mechanism")
+    of_an_assistant = (c("local_fact") | hindrance) & ~c("progress")
+    return pl.when(_role == "user").then(of_a_person).otherwise(of_an_assistant) & ~c("question")
 
 
 def signs_of(candidates: pl.DataFrame) -> Signs:
     """A row for each candidate. `line:` marks a sign of its whole line, and `user:` one that only a person's has."""
     flags = candidates.select(
         *_CUES,
-        *("early", "follow_up", "closing", "spoken", "headed", "repeat", "after_failure", "torn"),
+        *("early", "follow_up", "closing", "spoken", "headed", "repeat", "after_failure", "torn", "general"),
         *(pl.col("lesson").eq_missing(kind).alias(kind.lower().replace(" ", "_") + "_wording") for kind in LESSONS),
         any_wording=pl.col("lesson").is_not_null(),
         user=_role == "user",
+        opening_request=(_role == "user") & ~pl.col("follow_up") & ~pl.col("general"),
         plan=_role == "plan",
     )
     own = {column.name: column.to_numpy().astype(float) for column in flags}
     size, nth, links, ticks = (candidates[name].to_numpy() for name in ("size", "nth", "links", "ticks"))
     line, message, exchange, session = (_Runs(candidates[name]) for name in ("line", "message", "exchange", "id"))
     own |= {
+        "work_rule": np.maximum(own["ban"], own["habit"]) * np.maximum(own["workflow"], own["command"]),
         "size": np.log(size.clip(20, 400) / 100),
         "tiny": size < 30,
         "links": np.log1p(links),
         "ticks": np.log1p(ticks) / 2,
         "opens_line": line.place == 0,
+        "agreed_to": own["user"] * np.append(own["agreement"], 0)[np.arange(len(size)) - message.place + message.size],
     }
     of_line = {f"line:{name}": np.log1p(line.total(own[name])) for name in (*_CUES, "any_wording")}
     shape = {
@@ -126,8 +147,12 @@ def signs_of(candidates: pl.DataFrame) -> Signs:
     }
     # A cue in one sentence of five says more than in one of five hundred.
     short = 1 / (1 + (session.size / _SHORT_SESSION) ** 2)
-    in_short = {f"short:{name}": own[name] * short for name in own if name.endswith("_wording") or name == "links"}
-    by_user = {f"user:{name}": values * own["user"] for name, values in (own | shape).items() if name != "user"}
+    in_short = {f"short:{name}": own[name] * short for name in own if name.endswith("_wording") or name in _IN_SHORT}
+    by_user = {
+        f"user:{name}": values * own["user"]
+        for name, values in (own | shape).items()
+        if name not in ("user", "agreed_to", "opening_request")
+    }
     return Signs.of(own | of_line | shape | {"short": short} | in_short | by_user)
 
 

@@ -24,7 +24,7 @@ LABELS = {
 _MAX_LINE, _MAX_GOAL = 320, 260
 _MAX_LINES = 7
 _NO_OUTCOME = "narration", "logistics", "question", "announces", "torn"
-_OPENING_SENTENCES, _MOST_REQUEST_SENTENCES = 5, 24
+_OPENING_SENTENCES, _MOST_OPENINGS = 5, 24
 
 
 class Line(NamedTuple):
@@ -49,8 +49,14 @@ def requests_of(sentences: pl.DataFrame) -> dict[str, list[Asked]]:
     opening = sentences.select("id", "role", *Asked._fields).filter(
         pl.col("role") != "assistant", pl.col("nth") < _OPENING_SENTENCES
     )
-    rows = opening.drop("role").filter(pl.int_range(pl.len()).over("id") < _MOST_REQUEST_SENTENCES).iter_rows()
+    rows = opening.drop("role").filter(pl.int_range(pl.len()).over("id") < _MOST_OPENINGS).iter_rows()
     return {id_: [Asked._make(row[1:]) for row in own] for id_, own in groupby(rows, lambda row: row[0])}
+
+
+def replies_of(sentences: pl.DataFrame) -> dict[str, str]:
+    """By session, the first sentences of the replies that end a turn."""
+    opening = sentences.select("id", "text", "closing", "nth").filter("closing", pl.col("nth") < _OPENING_SENTENCES)
+    return dict(opening.group_by("id").agg(pl.col("text").head(_MOST_OPENINGS).str.join("\n")).iter_rows())
 
 
 def outcomes_of(candidates: pl.DataFrame, odds: Floats) -> dict[str, Line]:

@@ -9,7 +9,7 @@ from backlore.analysis.lessons.activity import Activity, activity_of
 from backlore.analysis.lessons.find import FoundLesson, find_lessons
 from backlore.analysis.lessons.model import load_model
 from backlore.analysis.lessons.signs import candidates_of
-from backlore.analysis.lessons.summary import LABELS, OUTCOME, Line, outcomes_of, requests_of, summarise
+from backlore.analysis.lessons.summary import LABELS, Line, outcomes_of, replies_of, requests_of, summarise
 from backlore.analysis.lessons.titles import title_of
 from backlore.analysis.pipeline.version import Analyser
 from backlore.analysis.scoring.features import features_of
@@ -47,7 +47,7 @@ def derive(sessions: pl.DataFrame, events: pl.DataFrame, analyser: Analyser) -> 
         outcomes_of(candidates, odds),
         activity_of(sessions, events),
     )
-    descriptions, mentions = [], []
+    replies, descriptions, mentions = replies_of(sentences), [], []
     for id_, client_title in sessions.select("id", "client_title").iter_rows():
         asked, activity = requests.get(id_, []), activities[id_]
         lines = summarise(asked, lessons[id_], outcomes.get(id_, activity.commit))
@@ -55,9 +55,7 @@ def derive(sessions: pl.DataFrame, events: pl.DataFrame, analyser: Analyser) -> 
         text = " . ".join(said)
         theme = Counter(telling_words(text))
         title = title_of(client_title, activity.heading, lines, activity.commit, activity.opening)
-        entities = _entities(
-            _excerpt([*said, *(line.text for line in lines if line.label == OUTCOME)]), activity, analyser
-        )
+        entities = _entities(_excerpt([*said, replies.get(id_, "")]), activity, analyser)
         topics = topics_of(" . ".join([title, *(line.text for line in lines)]), text, theme)
         descriptions.append((title, "\n".join(map(str, lines)), topics, _tags(lines, entities), sorted(activity.files)))
         mentions += [(id_, kind, text, count) for (kind, text), count in entities.items()]

@@ -19,7 +19,7 @@ def cue(english: str, others: str = "") -> str:
 
 
 # A verb as in an order, which "never releases" and "always failed" are not.
-_BARE_VERB = "(?:[a-z]+(?:[a-ce-rt-xz]|[a-df-z]d|[a-km-z]y|ply|ss)|rely)"
+BARE_VERB = "(?:[a-z]+(?:[a-ce-rt-xz]|[a-df-z]d|[a-km-z]y|ply|ss)|rely)"
 
 CUES = {
     # Lessons.
@@ -70,14 +70,14 @@ CUES = {
         f"""from now on|from here on|(?:going|moving) forward|as a rule
         (?:the|our|a|new|team|house|standing) (?:rule|policy) is
         ^(?:new |the )?(?:rule|convention|policy|lesson): [a-z]*|(?:standing|house|team|hard) rule|rule of thumb
-        (?:^|[a-z][,:;] |and |but |please |should |must )(?:always|never) {_BARE_VERB}|(?:don't|do not) ever""",
+        (?:^|[a-z][,:;] |and |but |please |should |must )(?:always|never) {BARE_VERB}|(?:don't|do not) ever""",
         """今後|これから[はも]|以降は|必ず|絶対に|禁止|ルールに|しないこと
         앞으로|이제부터|반드시|절대로? |금지|규칙으로
         以[后後](?:都|所有|不|一|凡|请|要|只)|^以[后後]|今[后後]|从现在|一律|永[远遠]不|务必|務必|严禁""",
     ),
     # What people say to steer.
     "preference": cue(
-        f"""(?:always|never) {_BARE_VERB}|^in (?:the )?future|next time|^(?:please |and )?remember
+        f"""(?:always|never) {BARE_VERB}|^in (?:the )?future|next time|^(?:please |and )?remember
         (?:i|we) (?:prefer|only|don't (?:use|do|allow|want))|(?:the|our) (?:convention|policy|standard)
         must(?:n't)?|should only|only ever|forbidden|banned|not allowed|off.limits|no exceptions
         (?:in|across) (?:this|the|our|every|all our) (?:repo|codebase|project|services?|commands?|modules?)|[a-z], ever
