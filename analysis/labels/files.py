@@ -11,9 +11,9 @@ from typing import Any
 from backlore.errors import BackloreError
 
 MAX_BYTES = 50 << 20
-_LINES_ABOVE_HEADER = 50
+_LINES_ABOVE_HEADER, _LONGEST_HEADER = 50, 2000
+_DELIMITERS = ",;\t|"
 _SYNONYMS = {"id": "session_id", "session": "session_id", "path": "file", "transcript_path": "file"}
-_COLUMNS = ("file", "session_id", "importance", "keep", "probability")
 
 # A line's number, with its fields or with why it has none.
 Line = tuple[int, dict[str, Any] | str]
@@ -73,13 +73,16 @@ def _table_lines(text: str, path: str) -> Iterator[Line]:
 
 def _find_header(lines: list[str], path: str) -> tuple[int, str, list[str]]:
     for number, line in enumerate(lines[:_LINES_ABOVE_HEADER], 1):
-        for delimiter in ",;\t|":
-            header = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
-            names = [name for name in map(_column, header) if name in _COLUMNS]
-            if {"file", "session_id"} & set(names) and {"importance", "keep"} & set(names):
-                if repeated := [name for name in ("importance", "keep") if names.count(name) > 1]:
-                    raise BackloreError(f"{path}, line {number}: two columns are named {repeated[0]}")
-                return number, delimiter, header
+        try:
+            delimiter = csv.Sniffer().sniff(line[:_LONGEST_HEADER], _DELIMITERS).delimiter
+            header = next(csv.reader([line[:_LONGEST_HEADER]], delimiter=delimiter, skipinitialspace=True))
+        except csv.Error:  # a title, or an empty line
+            continue
+        names = list(map(_column, header))
+        if {"file", "session_id"} & set(names) and {"importance", "keep"} & set(names):
+            if repeated := [name for name in ("importance", "keep") if names.count(name) > 1]:
+                raise BackloreError(f"{path}, line {number}: two columns are named {repeated[0]}")
+            return number, delimiter, header
     raise BackloreError(f"{path} has no header that names `file` or `session_id`, and `importance` or `keep`")
 
 

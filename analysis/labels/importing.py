@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from backlore.analysis.labels.files import read_lines
-from backlore.analysis.labels.table import Label
 from backlore.errors import BackloreError
 from backlore.warehouse.connection import Connection
+from backlore.warehouse.labels import Label, native_ids, transcript_paths
 
 _SWITCHES = {
     **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y", "keep"), True),
@@ -84,13 +84,10 @@ class _Sessions:
         self._folder = folder
         self.by_id: dict[str, set[str]] = defaultdict(set)
         self._by_ending: dict[str, set[str]] = defaultdict(set)
-        for session_id, native_id in db.execute("SELECT id, native_id FROM session_details").fetchall():
+        for session_id, native_id in native_ids(db):
             for name in (session_id, native_id):
                 self.by_id[_folded(name or "")].add(session_id)
-        for session_id, path in db.execute(
-            """SELECT id, transcript_path FROM session_details WHERE transcript_path IS NOT NULL
-            UNION SELECT session_id, path FROM source_files WHERE session_id IN (SELECT id FROM session_details)"""
-        ).fetchall():
+        for session_id, path in transcript_paths(db):
             parts = _folded(path).split("/")
             for start in range(len(parts)):
                 self._by_ending["/".join(parts[start:])].add(session_id)

@@ -8,10 +8,10 @@ from rich.rule import Rule
 from rich.text import Text
 
 from backlore.analysis.labels.sampling import Sampler
-from backlore.analysis.labels.table import CHOSEN, SAMPLED, Label, save_labels
 from backlore.home import Home
 from backlore.policy.redaction import printable
-from backlore.warehouse.connection import Row, insert, reading, rows
+from backlore.warehouse.connection import Row, reading
+from backlore.warehouse.labels import CHOSEN, SAMPLED, Label, label_rows, restore_label, save_labels, session_heading
 from backlore.warehouse.memories import dialogue
 from backlore.writer.transaction import writing
 
@@ -92,13 +92,7 @@ class Labelling:
 
     def _read(self, session_id: str) -> tuple[str, list[Row]]:
         with reading(self._home) as db:
-            facts = rows(
-                db,
-                """SELECT concat_ws(' · ', session_id, project, client, started_at::DATE, tool_calls || ' tool calls')
-                AS heading FROM sessions WHERE session_id = ?""",
-                [session_id],
-            )
-            return facts[0]["heading"] if facts else "This session has been deleted", dialogue(db, session_id)
+            return session_heading(db, session_id) or "This session has been deleted", dialogue(db, session_id)
 
     def _draw(self, heading: str, lines: list[Text], keys: str) -> None:
         console = self._console
@@ -112,7 +106,7 @@ class Labelling:
 
     def _save(self, label: Label) -> None:
         with writing(self._home) as store:
-            former = rows(store.db, "FROM labels WHERE session_id = ?", [label.session_id])
+            former = label_rows(store.db, label.session_id)
             save_labels(store.db, [label], self._source)
             if self._source == SAMPLED:
                 self._sampler.labelled.add(label.session_id)
@@ -131,8 +125,7 @@ class Labelling:
         if former is None:
             return
         with writing(self._home) as store:
-            store.db.execute("DELETE FROM labels WHERE session_id = ?", [session_id])
-            insert(store.db, "labels", former)
+            restore_label(store.db, session_id, former)
             if self._source == SAMPLED:
                 self._sampler.labelled.discard(session_id)
                 self._sampler.record_probabilities(store.db)

@@ -5,10 +5,9 @@ import random
 from collections import defaultdict
 from collections.abc import Collection
 
-from backlore.analysis.labels.table import MODEL, SAMPLED
 from backlore.model.selection import Selection
-from backlore.warehouse.connection import Connection, among, rows
-from backlore.warehouse.selection import where
+from backlore.warehouse.connection import Connection
+from backlore.warehouse.labels import MODEL, SAMPLED, drawable_sessions, set_probability
 
 _BOOST_AT_THRESHOLD = 3
 _BOOST_WIDTH = 1.5
@@ -27,17 +26,12 @@ class Sampler:
         self._random, self._threshold, self._source = random.Random(seed), threshold, source
         self._bands: dict[int, list[str]] = defaultdict(list)
         self.labelled: set[str] = set()
-        for row in rows(
-            db,
-            f"""SELECT id, least(floor(importance_score), 9)::INTEGER AS band, labels.source, probability
-            FROM (FROM candidates WHERE kind = 'session' AND NOT is_copy AND {where(db, selection)})
-            LEFT JOIN labels ON session_id = id ORDER BY id""",
-        ):
-            if row["source"] == source and (source == SAMPLED or row["probability"]):
-                self.labelled.add(row["id"])
-            elif row["source"] and (source, row["source"]) != (SAMPLED, MODEL):
+        for each in drawable_sessions(db, selection):
+            if each.source == source and (source == SAMPLED or each.probability):
+                self.labelled.add(each.id)
+            elif each.source and (source, each.source) != (SAMPLED, MODEL):
                 continue
-            self._bands[row["band"]].append(row["id"])
+            self._bands[min(int(each.importance_score), 9)].append(each.id)
 
     def draw(self, skipped: Collection[str]) -> str | None:
         """A session from the band that is furthest behind its share, give or take, so that order tells nothing."""
@@ -53,7 +47,4 @@ class Sampler:
         """Each label's probability is the labelled share of its band, so it changes as the sample grows."""
         for ids in self._bands.values():
             if sample := sorted(self.labelled.intersection(ids)):
-                db.execute(
-                    f"UPDATE labels SET probability = ? WHERE source = ? AND session_id IN {among(sample)}",
-                    [len(sample) / len(ids), self._source],
-                )
+                set_probability(db, sample, self._source, len(sample) / len(ids))

@@ -1,8 +1,8 @@
-"""Applies the scorer and the threshold to what is in the warehouse. No transcript is read and nothing is erased."""
+"""Applies the scorers and the thresholds to what is in the warehouse. No transcript is read and nothing is erased."""
 
 import os
 import time
-from typing import Any
+from dataclasses import asdict, dataclass
 
 from backlore.analysis.pipeline.refresh import refresh, stale_sessions
 from backlore.analysis.pipeline.version import Analyser
@@ -14,62 +14,76 @@ from backlore.model.kinds import Kind
 from backlore.model.selection import EVERYTHING, Selection
 from backlore.settings import Settings
 from backlore.warehouse.choices import choose
-from backlore.warehouse.connection import Connection, column, reading, rows
+from backlore.warehouse.connection import Connection, reading
 from backlore.warehouse.runs import record_run
-from backlore.warehouse.selection import selected_ids, where
+from backlore.warehouse.scoring import memory_kinds, own_thresholds, release_thresholds, session_counts
+from backlore.warehouse.selection import selected_ids
 from backlore.writer.transaction import writing
 
-_SESSIONS = "kind = 'session'"
-_PINNED = "id IN (SELECT id FROM choices WHERE name = 'threshold')"
+
+@dataclass(frozen=True)
+class Thresholds:
+    """New values for the settings of these names. None leaves one as it is."""
+
+    threshold: float | None = None
+    commit_threshold: float | None = None
+    lesson_threshold: float | None = None
+
+
+@dataclass(frozen=True)
+class Rescored:
+    threshold: float
+    sessions: int
+    stored: int
+    rescored: int
+    gained: int
+    lost: int
+    notes: list[str]
+
+
+UNCHANGED = Thresholds()
 
 
 def rescore(
-    home: Home, threshold: float | None = None, selection: Selection = EVERYTHING, *, release: bool = True
-) -> dict[str, Any]:
-    """A threshold becomes the home setting or, with a selection, that of the selected sessions.
+    home: Home, new: Thresholds = UNCHANGED, selection: Selection = EVERYTHING, *, release: bool = True
+) -> Rescored:
+    """With a selection, `threshold` is given to the selected sessions and does not become the setting.
 
-    With `release`, a new home threshold also replaces those that earlier `--threshold` flags gave to sessions.
+    With `release`, a new setting also replaces the thresholds that earlier `--threshold` flags gave to sessions.
     """
-    started = time.monotonic()
+    started, threshold = time.monotonic(), new.threshold
     with reading(home) as db:
         if selection and not selected_ids(db, selection):
             raise BackloreError("nothing is in this project or space")
-        before = set(column(db, "SELECT id FROM memories"))
-    if threshold is not None and not selection:
-        save_setting(home, "threshold", threshold)
+        before = memory_kinds(db)
+    # Commits follow `threshold` until they have their own, so theirs is saved first.
+    for name, value in sorted(asdict(new).items()):
+        if value is not None and not (selection and name == "threshold"):
+            save_setting(home, name, value)
     rescored = bring_up_to_date(home)
     with writing(home) as store:
-        db, released = store.db, []
+        db, notes = store.db, []
         if threshold is not None and selection:
             choose(db, selected_ids(db, selection.narrowed(kind=Kind.SESSION)), threshold=threshold)
-        elif threshold is not None and release:
-            released = column(
-                db,
-                "DELETE FROM choices WHERE name = 'threshold' AND id IN (SELECT id FROM session_details) RETURNING id",
-            )
+            notes.append("This holds for these sessions. For future ones, set it in .backlore.toml.")
+        elif threshold is not None and release and (released := release_thresholds(db)):
+            notes.append(f"This replaces the threshold that a flag had given to {released} sessions.")
         store.folders.save()
-        after = set(column(db, "SELECT id FROM memories"))
-        in_force = store.settings.threshold if threshold is None else threshold
-        [counts] = rows(
-            db,
-            f"""SELECT count(*) AS sessions, count(*) FILTER (stored) AS stored
-            FROM candidates WHERE {_SESSIONS} AND {where(db, selection)}""",
+        after = memory_kinds(db)
+        gained, lost = (
+            [one[id_] for id_ in one.keys() - other.keys()] for one, other in ((after, before), (before, after))
         )
-        summary = {
-            "threshold": in_force,
-            **counts,
-            "rescored": rescored,
-            "gained": len(after - before),
-            "lost": len(before - after),
-            "notes": exceptions(db, in_force, selection),
-        }
-        if released:
-            summary["notes"].append(f"This replaces the threshold that a flag had given to {len(released)} sessions.")
-        if threshold is not None and selection:
-            summary["notes"].append("This holds for these sessions. For future ones, set it in .backlore.toml.")
+        if new.commit_threshold is None and threshold is not None and Kind.COMMIT in gained + lost:
+            notes.append(
+                f"Commits follow this threshold too: {gained.count(Kind.COMMIT)} gained and {lost.count(Kind.COMMIT)} "
+                "lost. --commit-threshold gives them their own."
+            )
+        in_force = store.settings.threshold if threshold is None else threshold
+        notes = exceptions(db, in_force, selection) + notes
+        result = Rescored(in_force, *session_counts(db, selection), rescored, len(gained), len(lost), notes)
         if rescored or before != after:
-            record_run(db, "rescore", time.monotonic() - started, summary)
-    return summary
+            record_run(db, "rescore", time.monotonic() - started, asdict(result))
+    return result
 
 
 def bring_up_to_date(home: Home) -> int:
@@ -83,25 +97,17 @@ def bring_up_to_date(home: Home) -> int:
 
 def exceptions(db: Connection, threshold: float, selection: Selection = EVERYTHING) -> list[str]:
     """Sentences on the sessions that do not follow this threshold."""
-    groups = rows(
-        db,
-        f"""SELECT {_PINNED} AS pinned, count(*) AS sessions,
-            string_agg(DISTINCT project, ', ' ORDER BY project) AS names
-        FROM candidates WHERE {_SESSIONS} AND {where(db, selection)} AND threshold != {threshold}
-            AND ({_PINNED} OR folder IN (SELECT folder FROM folders WHERE threshold IS NOT NULL))
-        GROUP BY ALL ORDER BY ALL""",
-    )
     return [
-        f"{each['sessions']} sessions keep the threshold that a --threshold flag gave them; "
+        f"{each.sessions} sessions keep the threshold that a --threshold flag gave them; "
         f"`backlore rescore --threshold {threshold:g}` replaces it."
-        if each["pinned"]
-        else f"{each['sessions']} sessions follow the threshold in their project's .backlore.toml ({each['names']})."
-        for each in groups
+        if each.by_flag
+        else f"{each.sessions} sessions follow the threshold in their project's .backlore.toml ({each.projects})."
+        for each in own_thresholds(db, threshold, selection)
     ]
 
 
 def set_personal_model(home: Home, name: str, weights: str | None) -> None:
-    """None goes back to the default. The model that is replaced is kept beside it."""
+    """`name` is one of `SHIPPED`. None goes back to the shipped model. The one that is replaced is kept beside it."""
     home.create()
     path = home.path(name)
     if read_text(path) not in (None, weights):

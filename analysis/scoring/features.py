@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from backlore.analysis.frames import frame
 from backlore.analysis.text.sentences import ENGINE
 from backlore.warehouse.connection import Connection
+from backlore.warehouse.scoring import feature_table
 
 # A share is taken of this many sentences more than there are, so that one sentence in five is not yet a pattern.
 _SMOOTHING = 100
@@ -90,8 +90,7 @@ def features_of(sessions: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame
 
 def stored_features(db: Connection) -> pl.DataFrame:
     """The same frame for every session in the warehouse, ordered by `id`."""
-    columns = ", ".join(f"coalesce(max(value) FILTER (name = '{name}'), 0) AS \"{name}\"" for name in COMPONENTS)
-    return frame(db, f"SELECT id, {columns} FROM feature_values GROUP BY id ORDER BY id")
+    return pl.DataFrame(feature_table(db, COMPONENTS))
 
 
 def _from_counts() -> dict[str, pl.Expr]:

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from backlore.analysis.frames import frame
 from backlore.analysis.scoring.features import TALLIES
 from backlore.analysis.text.sentences import sentences_of
-from backlore.warehouse.connection import Connection, Row, literal
+from backlore.warehouse.connection import Connection, Row
+from backlore.warehouse.scoring import events_of
 
 _QUOTES_OF_A_COMPONENT = 3
 _MAX_QUOTE = 300
@@ -13,7 +13,7 @@ _MAX_QUOTE = 300
 
 def quotes(db: Connection, session_id: str) -> dict[str, list[Row]]:
     """For each component that has any, its first few sentences, each with its turn and the feature it counted for."""
-    events = frame(db, f"SELECT id, turn, role, text FROM events WHERE id = {literal(session_id)} ORDER BY turn")
+    events = pl.DataFrame(events_of(db, [session_id]))
     sentences = sentences_of(events).filter("spoken")
     found: dict[str, dict[str, Row]] = {}
     for name, tally in TALLIES.items():

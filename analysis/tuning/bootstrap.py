@@ -1,4 +1,4 @@
-"""Chooses a threshold on resampled sessions, and judges it on the sessions that each resample left out."""
+"""Chooses a threshold on resampled labels, and judges it on the labels that each resample left out."""
 
 from typing import Any
 
@@ -30,6 +30,7 @@ class Bootstrap:
     def __init__(self, sample: Sample, objective: Objective, seed: int) -> None:
         self._objective = objective
         random, size = np.random.default_rng(seed), len(sample.keep)
+        self.size = size
         drawn: list[Floats] = []
         left_out: list[Floats] = []
         while len(drawn) < RESAMPLES:

@@ -1,20 +1,26 @@
 """Fits a scorer to the user's own labels, to be recommended only if it wins out of sample."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from backlore.analysis.scoring.scorer import Scorer
-from backlore.analysis.tuning.bootstrap import Bootstrap
 from backlore.analysis.tuning.evidence import Evidence
+from backlore.analysis.tuning.sweep import Floats
 
 MIN_LABELS, MIN_OF_EACH = 40, 10
 FOLDS = 5
 _SURE, _WORTHWHILE = 0.95, 0.01
 # The importance that stands in for a bare keep or drop.
 _KEEP, _DROP = 7.0, 3.0
+
+
+class Measured(NamedTuple):
+    value: float
+    resampled: Floats  # in the same resamples for every model
 
 
 def fit_personal(evidence: Evidence, seed: int) -> Scorer:
@@ -45,12 +51,12 @@ def folds_of(projects: NDArray[np.str_], keep: NDArray[np.bool_], seed: int) -> 
     return folds
 
 
-def verdict(personal: Bootstrap, rivals: Iterable[Bootstrap]) -> tuple[bool, str]:
-    """Whether it ranks the sessions better than each rival in nearly every resample, and a sentence that says so."""
-    share, rival = min((float((personal.aucs > each.aucs).mean()), each.auc) for each in rivals)
-    wins = share >= _SURE and personal.auc - rival >= _WORTHWHILE
+def verdict(measure: str, personal: Measured, rivals: Iterable[Measured]) -> tuple[bool, str]:
+    """Whether it does better than each rival in nearly every resample, and a sentence that says so."""
+    share, rival = min((float((personal.resampled > each.resampled).mean()), each.value) for each in rivals)
+    wins = share >= _SURE and personal.value - rival >= _WORTHWHILE
     bar = "" if wins else f" It must lead by {_WORTHWHILE}, and in {_SURE:.0%}."
     return wins, (
-        f"Out of sample, a personal model has AUC {personal.auc:.3f} against {rival:.3f}, "
+        f"Out of sample, a personal model has {measure} {personal.value:.3f} against {rival:.3f}, "
         f"and is ahead in {share:.0%} of resamples.{bar}"
     )

@@ -2,21 +2,22 @@
 
 import os
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import polars as pl
 
-from backlore.analysis.pipeline.rescore import bring_up_to_date, exceptions, rescore, set_personal_model
-from backlore.analysis.pipeline.version import SCORER, Analyser
+from backlore.analysis.pipeline.rescore import Thresholds, bring_up_to_date, exceptions, rescore, set_personal_model
+from backlore.analysis.pipeline.version import LESSON_MODEL, SCORER, Analyser
 from backlore.analysis.reports.pages import stamp, write_report
 from backlore.analysis.scoring.scorer import Scorer
 from backlore.analysis.tuning import personal, tables
 from backlore.analysis.tuning.bootstrap import RESAMPLES, Bootstrap, shortage
-from backlore.analysis.tuning.decision import decide, no_change
+from backlore.analysis.tuning.decision import Decision, decide, too_few
 from backlore.analysis.tuning.evidence import Evidence, sample_of
+from backlore.analysis.tuning.lessons import LessonStudy, study_lessons
 from backlore.analysis.tuning.objective import Objective
-from backlore.analysis.tuning.sweep import position
+from backlore.analysis.tuning.sweep import THRESHOLDS, position
 from backlore.errors import BackloreError
 from backlore.home import Home
 from backlore.model.ids import fingerprint
@@ -28,7 +29,7 @@ _DEFAULT, _IN_USE, _NEW = "Default scorer", "Personal model in use", "New person
 _SUMMARY = (
     "labels", "current_threshold", "recommended_threshold", "recommended_scorer", "change", "decision", "reason",
     "objective", "interval", "auc", "current", "recommended", "held_out", "personal_model", "apply_command", "notes",
-    "problems",
+    "problems", "more_labels", "model_labelled", "lessons",
 )  # fmt: skip
 
 
@@ -54,6 +55,7 @@ class Study:
     document: dict[str, Any]  # the content of tuning.json
     sessions: pl.DataFrame
     new_scorer: Scorer | None
+    lessons: LessonStudy | None
 
 
 def tune(home: Home, request: Request) -> dict[str, Any]:
@@ -64,17 +66,33 @@ def tune(home: Home, request: Request) -> dict[str, Any]:
 def conclude(home: Home, request: Request, found: Study) -> dict[str, Any]:
     """Safe to repeat after a fault."""
     document = dict(found.document)
-    document["applied"] = applied = request.apply and document["change"]
-    if applied:
+    document["applied"] = applied = request.apply and (
+        document["change"] or bool(found.lessons and found.lessons.change)
+    )
+    if applied and document["change"]:
         document["decision"] += " (applied)"
     summary = {name: document[name] for name in _SUMMARY} | {"out_of_fold": document["run"]["out_of_fold"]}
     # The report goes first: if it cannot be written, nothing has changed.
     summary |= {"report": write_report(home, "tuning", document, request.out), "applied": applied}
     if applied:
-        if found.new_scorer:
-            set_personal_model(home, SCORER, found.new_scorer.to_json())
-        summary["rescore"] = rescore(home, document["recommended_threshold"], request.selection, release=False)
+        summary["rescore"] = asdict(rescore(home, _apply(home, request, found), request.selection, release=False))
     return summary
+
+
+def _apply(home: Home, request: Request, found: Study) -> Thresholds:
+    """Save the models that won, and return the thresholds to set. A kind that has no labels stays as it is."""
+    new = Thresholds()
+    if found.new_scorer:
+        set_personal_model(home, SCORER, found.new_scorer.to_json())
+    if found.document["change"]:
+        # Commits follow the sessions' threshold unless they are given their own.
+        commits = None if request.selection else Settings(home).commit_threshold
+        new = Thresholds(found.document["recommended_threshold"], commits)
+    if found.lessons and found.lessons.new_model:
+        set_personal_model(home, LESSON_MODEL, found.lessons.new_model.to_json())
+    elif found.lessons and found.lessons.change:
+        new = replace(new, lesson_threshold=found.lessons.decision.recommended_threshold)
+    return new
 
 
 def check(summary: dict[str, Any], min_f1: float | None) -> None:
@@ -90,7 +108,8 @@ def check(summary: dict[str, Any], min_f1: float | None) -> None:
 
 def study(home: Home, request: Request) -> Study:
     bring_up_to_date(home)
-    objective, seed, analyser = request.objective, request.seed, Analyser.of(home, Settings(home))
+    objective, seed, settings = request.objective, request.seed, Settings(home)
+    analyser = Analyser.of(home, settings)
     with snapshot(home) as db:
         evidence = Evidence.gather(home, db, request.labels, request.selection)
         current = evidence.current_threshold
@@ -98,11 +117,14 @@ def study(home: Home, request: Request) -> Study:
         in_use = _DEFAULT if analyser.scorer == default else _IN_USE
         scorers = {_DEFAULT: Scorer.from_json(default), in_use: Scorer.from_json(analyser.scorer)}
         proposed, resampled, decision, personal_model = _contest(evidence, scorers, in_use, request)
-        threshold = decision["recommended_threshold"]
+        threshold = decision.recommended_threshold
         notes = exceptions(db, threshold, request.selection)
+        # A label file stands in for all of the store's labels, and the lesson threshold is the same everywhere.
+        is_whole = not request.labels and not request.selection
+        lessons = study_lessons(db, analyser, settings.lesson_threshold, objective, seed) if is_whole else None
 
     before = evidence.scored(scorers[in_use])
-    kept = before["score"] >= current
+    kept = before["labelled_keep"].fill_null(before["score"] >= current)
     before, sessions = before.with_columns(kept=kept), evidence.scored(scorers[proposed]).with_columns(kept=kept)
     sweep = tables.sweep_rows(sessions, objective, resampled.get(proposed))
     labelled = sessions.drop_nulls("keep")
@@ -116,11 +138,14 @@ def study(home: Home, request: Request) -> Study:
         "weighted": labelled["weight"].n_unique() > 1,
         "current_threshold": current,
         "decision": _headline(current, threshold, proposed == _NEW),
-        **decision,
+        **asdict(decision),
+        "model_labelled": evidence.model_labelled,
+        "lessons": lessons and lessons.as_json(),
         "recommended_scorer": "personal" if proposed == _NEW else "current",
         "change": proposed == _NEW or threshold != current,
         "applied": False,
         "apply_command": _apply_command(request),
+        "threshold_command": _threshold_command(request, settings, proposed == _NEW),
         "auc": round(resampled[proposed].auc, 4) if resampled else None,
         "current": tables.sweep_rows(before, objective)[position(current)],
         "recommended": sweep[position(threshold)],
@@ -136,12 +161,12 @@ def study(home: Home, request: Request) -> Study:
         "run": stamp(home, request.selection, request.text)
         | _provenance(request, evidence, labelled, in_use, scorers[in_use]),
     }
-    return Study(document, sessions, scorers[_NEW] if proposed == _NEW else None)
+    return Study(document, sessions, scorers[_NEW] if proposed == _NEW else None, lessons)
 
 
 def _contest(
     evidence: Evidence, scorers: dict[str, Scorer], in_use: str, request: Request
-) -> tuple[str, dict[str, Bootstrap], Row, str]:
+) -> tuple[str, dict[str, Bootstrap], Decision, str]:
     """The scorer to propose, each one's resamples, the decision, and a word on the personal model.
 
     A personal model that is fitted is added to `scorers`.
@@ -150,7 +175,7 @@ def _contest(
     lack = shortage(keep, personal.MIN_LABELS, personal.MIN_OF_EACH)
     remark = "No personal model was fitted. " + (lack or "It would serve every project, so it takes all the labels.")
     if reason := shortage(keep):
-        return in_use, {}, no_change(current, reason), remark
+        return in_use, {}, too_few(current, keep, reason), remark
     if not lack and not request.selection:
         scorers[_NEW] = personal.fit_personal(evidence, request.seed)
     resampled = {
@@ -159,12 +184,16 @@ def _contest(
     }
     proposed = in_use
     if _NEW in resampled:
-        wins, remark = personal.verdict(resampled[_NEW], (resampled[_DEFAULT], resampled[in_use]))
+        new, *rivals = (
+            personal.Measured(resampled[name].auc, resampled[name].aucs) for name in (_NEW, _DEFAULT, in_use)
+        )
+        wins, remark = personal.verdict("AUC", new, rivals)
         proposed = _NEW if wins else in_use
     decision = decide(resampled[proposed], resampled[in_use], current, request.objective)
     if proposed == _NEW:
         # The old threshold has no claim on a new scale.
-        decision.update(recommended_threshold=decision["best_threshold"], reason=remark)
+        best = float(THRESHOLDS[resampled[_NEW].best])
+        decision = replace(decision, recommended_threshold=best, reason=remark, more_labels=None)
     return proposed, resampled, decision, remark
 
 
@@ -186,6 +215,15 @@ def _apply_command(request: Request) -> str:
     }
     flags = [part for name, value in given.items() if value for part in (f"--{name.replace('_', '-')}", str(value))]
     return shlex.join(["backlore", "tune", *flags, "--apply"])
+
+
+def _threshold_command(request: Request, settings: Settings, new_scorer: bool) -> str:
+    """Followed by a number, it puts that threshold in force for the sessions that were tuned, and for nothing else."""
+    scope = [f"--{name}={value}" for name in ("project", "space") if (value := getattr(request, name))]
+    flags = scope or ["--commit-threshold", f"{settings.commit_threshold:g}"]
+    return (f"{_apply_command(request)} && " if new_scorer else "") + shlex.join(
+        ["backlore", "rescore", *flags, "--threshold"]
+    )
 
 
 def _provenance(request: Request, evidence: Evidence, labelled: pl.DataFrame, name: str, scorer: Scorer) -> Row:

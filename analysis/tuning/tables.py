@@ -1,10 +1,13 @@
 """The tables of the tuning report. The page, the summary and the notebooks all read these, so they agree."""
 
+from dataclasses import asdict
+
 import numpy as np
 import polars as pl
 
+from backlore.analysis.scoring.components import MEANINGS
 from backlore.analysis.tuning.bootstrap import Bootstrap, estimate, shortage
-from backlore.analysis.tuning.decision import decide, no_change
+from backlore.analysis.tuning.decision import decide, too_few
 from backlore.analysis.tuning.evidence import sample_of
 from backlore.analysis.tuning.objective import Objective
 from backlore.analysis.tuning.sweep import COUNTS, THRESHOLDS, Sample, auc, position, sweep
@@ -18,7 +21,9 @@ def sweep_rows(sessions: pl.DataFrame, objective: Objective, resampled: Bootstra
     """Counts are of labels. Measures weigh each label by its sampling probability. The rest is of all sessions."""
     sample = sample_of(sessions)
     counted, weighed = sweep(sample.counted().histogram()), sweep(sample.histogram())
-    own = sessions.filter(~pl.col("is_copy"))
+    # A person's label decides for its session, whatever the threshold.
+    own = sessions.filter(~pl.col("is_copy"), pl.col("labelled_keep").ne_missing(False))
+    own = own.with_columns(score=pl.when("labelled_keep").then(10.0).otherwise("score"))
     # The same sweep, with what is kept now as the truth, gives what each threshold would change.
     change = sweep(Sample(own["score"].to_numpy(), own["kept"].to_numpy().astype(bool), np.ones(len(own))).histogram())
     columns = {
@@ -42,11 +47,11 @@ def groups(sessions: pl.DataFrame, by: str, threshold: float, objective: Objecti
     for (name,), members in sessions.drop_nulls("keep").group_by(by):
         sample = sample_of(members)
         if reason := shortage(sample.keep):
-            decision = no_change(threshold, reason)
+            decision = too_few(threshold, sample.keep, reason)
         else:
             resampled = Bootstrap(sample, objective, seed)
             decision = decide(resampled, resampled, threshold, objective)
-        kept, own = int(sample.keep.sum()), decision["recommended_threshold"]
+        kept, own = int(sample.keep.sum()), decision.recommended_threshold
         found.append({
             "name": name,
             "labels": len(members),
@@ -54,7 +59,7 @@ def groups(sessions: pl.DataFrame, by: str, threshold: float, objective: Objecti
             "auc": round(float(auc(sample.histogram())), 4) if 0 < kept < len(members) else None,
             "f1": round(float(sweep(sample.histogram())["f1"][position(threshold)]), 4) if kept else None,
             "advice": "too few labels" if reason else f"use {own}" if own != threshold else "no change",
-            **decision,
+            **asdict(decision),
         })  # fmt: skip
     return sorted(found, key=lambda group: (-group["labels"], group["name"]))
 
@@ -94,7 +99,8 @@ def drivers(sessions: pl.DataFrame) -> list[Row]:
     means = points.group_by("name").agg(
         all=value.mean(), keep=value.filter("keep").mean(), drop=value.filter(~pl.col("keep")).mean()
     )
-    return means.with_columns(pl.exclude("name").round(2)).sort("keep", "all", "name", descending=True).to_dicts()
+    means = means.with_columns(pl.exclude("name").round(2), meaning=pl.col("name").replace_strict(MEANINGS))
+    return means.sort("keep", "all", "name", descending=True).to_dicts()
 
 
 def listed(sessions: pl.DataFrame, text: bool) -> list[Row]:
@@ -105,4 +111,4 @@ def listed(sessions: pl.DataFrame, text: bool) -> list[Row]:
     excerpt = pl.col("summary").str.replace(r"^.*\n", "").str.head(_EXCERPT).alias("excerpt")
     words = [pl.col("title"), excerpt] if text else []
     columns = ("id", "project", "client", "date", "score", "judged", "kept", "is_copy", "keep", "importance")
-    return chosen.sort("score", "id").select(*columns, "components", *words).to_dicts()
+    return chosen.sort("score", "id").select(*columns, "labelled_keep", "components", *words).to_dicts()

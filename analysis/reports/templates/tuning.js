@@ -7,20 +7,25 @@ function element(tag, className, ...children) {
   return made;
 }
 
-function item(session, score, tag) {
-  const reasons = Object.entries(session.components)
-    .filter(([, points]) => points > 0)
+// Every component that is not zero, so that they add up to the score.
+function reasons(session) {
+  const terms = Object.entries(session.components)
+    .filter(([, points]) => points !== 0)
     .sort((a, b) => b[1] - a[1])
-    .slice(0, 3)
-    .map(([name, points]) => `${name.replaceAll("_", " ")} +${points.toFixed(1)}`);
+    .map(([name, points]) => `${name.replaceAll("_", " ")} ${points > 0 ? "+" : "−"}${Math.abs(points).toFixed(1)}`);
+  return `Score ${session.score.toFixed(1)}: ${terms.join(", ") || "nothing counted"}`;
+}
+
+function item(session, score, tag) {
   const label = session.keep === null ? "no label" : `label ${session.importance ?? (session.keep ? "keep" : "drop")}`;
-  const scale = score === session.score ? "" : `out of fold; scores ${session.score.toFixed(1)}`;
-  const facts = [label, scale, reasons.join(", "), session.project, session.date, session.id];
+  const scale = score === session.score ? "" : `${score.toFixed(1)} from weights fitted without it`;
+  const facts = [label, scale, session.project, session.date, session.id];
   const body = element(
     "div",
     "",
     element("h3", "", element("span", `tag ${tag}`, tag), session.title || session.id),
     element("p", "", session.excerpt ?? ""),
+    element("p", "hint reasons", reasons(session)),
     element("p", "hint", facts.filter(Boolean).join(" · ")),
   );
   return element("li", "", element("b", "score", score.toFixed(1)), body);
@@ -35,7 +40,7 @@ function fill(id, sessions, describe) {
 followSlider((tenths) => {
   const row = data.sweep[tenths];
   const gap = (score) => Math.abs(score - row.threshold);
-  const flips = data.sessions.filter((s) => !s.is_copy && s.score >= row.threshold !== s.kept);
+  const flips = data.sessions.filter((s) => !s.is_copy && s.labelled_keep === null && s.score >= row.threshold !== s.kept);
   const mistakes = data.sessions.filter((s) => s.keep !== null && s.judged >= row.threshold !== s.keep);
   const byNearness = (a, b) => gap(a.score) - gap(b.score);
   mistakes.sort((a, b) => gap(b.judged) - gap(a.judged));

@@ -30,14 +30,17 @@ def label(
     seed: int | None,
     as_json: bool,
 ) -> None:
-    """Say how important sessions were, one key each, for `tune` to learn from. With no ID, a sample is drawn."""
+    """Say how important sessions were. A label keeps or drops its session, and `tune` learns from it.
+
+    With no ID, a sample is drawn.
+    """
     from backlore.analysis.labels.importing import read_labels
     from backlore.analysis.labels.loop import Labelling
     from backlore.analysis.labels.sampling import Sampler
-    from backlore.analysis.labels.table import IMPORTED, save_labels, stored_labels
     from backlore.model.selection import Selection
     from backlore.settings import Settings
-    from backlore.warehouse.connection import among, column, reading
+    from backlore.warehouse.connection import reading
+    from backlore.warehouse.labels import IMPORTED, model_labelled, save_labels, sessions_among, stored_labels
     from backlore.warehouse.memories import find_id
     from backlore.writer.transaction import writing
 
@@ -55,13 +58,16 @@ def label(
             raise BackloreError("label needs a terminal; to read labels from a file, use: backlore label --import FILE")
         with reading(home) as db:
             chosen = list(dict.fromkeys(find_id(db, each) for each in ids))
-            if len(column(db, f"SELECT id FROM session_details WHERE id IN {among(chosen)}")) < len(chosen):
+            if len(sessions_among(db, chosen)) < len(chosen):
                 raise BackloreError("only sessions can be labelled")
             sampler = Sampler(db, Selection(space, project), Settings(home).threshold, seed)
         labelling = Labelling(home, sampler, chosen, count)
         labelling.run()
         record = {"labelled": labelling.saved}
     with reading(home) as db:
-        saved = stored_labels(db)
+        saved, by_model = stored_labels(db), model_labelled(db)
     kept = sum(each.keep for each in saved)
-    print_record({**record, "labels": len(saved), "keep": kept, "drop": len(saved) - kept}, as_json)
+    print_record(
+        {**record, "labels": len(saved), "keep": kept, "drop": len(saved) - kept, "model_labelled": len(by_model)},
+        as_json,
+    )

@@ -37,7 +37,7 @@ def share(text: str) -> float:
 @json_option
 @pass_home
 def tune(home: Home, no_text: bool, prefect: bool, as_json: bool, **options: Any) -> None:
-    """Recommend a threshold, and perhaps a personal scorer, from labels. Writes a report."""
+    """Recommend thresholds, and perhaps personal models, from labels and lesson reviews. Writes a report."""
     from backlore.analysis.tuning import run
     from backlore.analysis.tuning.objective import Objective
 
@@ -53,14 +53,25 @@ def tune(home: Home, no_text: bool, prefect: bool, as_json: bool, **options: Any
         say(f"{request.labels}, {problem}")
     for note in summary.get("rescore", summary)["notes"]:
         say(note)
+    if summary["model_labelled"]:
+        say(f"{summary['model_labelled']} of the {summary['labels']} labels are model-labelled.")
     if summary["out_of_fold"]:
         say(f"The scorer was fitted on {summary['out_of_fold']} of the labels, which count with out-of-fold scores.")
     if wants_json(as_json):
         say(f"{summary['decision']}. {summary['reason']}")
+        if summary["lessons"]:
+            say(_of_lessons(summary))
         print_json(summary)
     else:
         print_record(_in_words(summary), as_json)
     run.check(summary, request.min_f1)
+
+
+def _of_lessons(summary: dict[str, Any]) -> str:
+    lessons = summary["lessons"]
+    applied = " (applied)" if summary["applied"] and lessons["change"] else ""
+    moved = " {gained} lessons are gained and {lost} lost." if lessons["gained"] + lessons["lost"] else ""
+    return ("{decision}" + applied + ". {reason}" + moved).format(**lessons)
 
 
 def _in_words(summary: dict[str, Any]) -> dict[str, Any]:
@@ -69,16 +80,19 @@ def _in_words(summary: dict[str, Any]) -> dict[str, Any]:
             "threshold {threshold:g} keeps {kept} sessions; precision {precision:.2f}, recall {recall:.2f}, F1 {f1:.2f}"
         ).format(**row)
 
-    judged, change = summary["held_out"], summary["change"]
+    judged, change, lessons = summary["held_out"], summary["change"], summary["lessons"]
+    is_due = change or (lessons and lessons["change"])
     return {
         "decision": summary["decision"],
         "why": summary["reason"],
         "labels": summary["labels"],
         "objective": summary["objective"],
-        "before" if summary["applied"] else "now": judged and outcome(summary["current"]),
+        "before" if summary["applied"] and change else "now": judged and outcome(summary["current"]),
         "after": outcome(summary["recommended"]) if change else None,
         "best range": judged and "{:g} to {:g} (95% of resamples)".format(*summary["interval"]),
         "personal model": None if summary["personal_model"] == summary["reason"] else summary["personal_model"],
-        "to apply": summary["apply_command"] if change and not summary["applied"] else None,
+        "lessons": lessons and _of_lessons(summary),
+        "lesson model": lessons["personal_model"] if lessons and lessons["recommended_scorer"] == "current" else None,
+        "to apply": summary["apply_command"] if is_due and not summary["applied"] else None,
         "report": summary["report"],
     }
