@@ -9,7 +9,6 @@ from backlore.analysis.distil.dialogue import parts_of
 from backlore.analysis.distil.models import MOST_ANSWER_TOKENS
 from backlore.analysis.distil.request import Request, bearing_on
 from backlore.analysis.labels.sampling import Sampler
-from backlore.analysis.labels.table import MODEL
 from backlore.home import Home
 from backlore.model.lessons import Lesson, Source
 from backlore.model.scope import DEFAULT_SPACE
@@ -19,6 +18,7 @@ from backlore.settings import Settings
 from backlore.warehouse import distilling
 from backlore.warehouse.connection import reading
 from backlore.warehouse.distilling import Message, SendableSession
+from backlore.warehouse.labels import MODEL
 from backlore.writer.admission import review
 
 PART_TOKENS = 12_000

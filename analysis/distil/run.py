@@ -12,7 +12,6 @@ from backlore.analysis.distil.answer import Answer, MalformedError, checked_answ
 from backlore.analysis.distil.models import MOST_ANSWER_TOKENS, BusyError, Model, NoAnswerError, Reply
 from backlore.analysis.distil.plan import Plan
 from backlore.analysis.distil.request import Request
-from backlore.analysis.labels.table import MODEL, Label, save_labels
 from backlore.errors import BackloreError, StoreBusyError
 from backlore.home import Home
 from backlore.policy.redaction import Redactor
@@ -22,6 +21,7 @@ from backlore.terminal import say
 from backlore.warehouse import distilling
 from backlore.warehouse.connection import reading
 from backlore.warehouse.distilling import LocalLesson, WrittenLesson
+from backlore.warehouse.labels import MODEL, Label, save_labels
 from backlore.warehouse.runs import record_run
 from backlore.writer.admission import review
 from backlore.writer.claims import claim_of
