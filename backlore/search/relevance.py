@@ -1,4 +1,4 @@
-"""Decides whether a question's matches are worth interrupting for."""
+"""Decides whether matches are real, and whether they are worth interrupting a session for."""
 
 from __future__ import annotations
 
@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from backlore.search.weights import Weights
 
 _MOST_MASS = 28
+# A share of the query's weight, plus a cosine.
+_REAL_MATCH, _REAL_MATCH_WHEN_LONG, _REAL_MATCH_IN_WORDS = 0.9, 0.5, 0.1
+_SHORT_QUERY, _LESS_FOR_A_WORD = 5, 0.03
 
 
 def gate_features(question: Question, match: Match) -> dict[str, float]:
@@ -30,4 +33,12 @@ def strong(question: Question, matches: list[Match], weights: Weights) -> list[M
 
 
 def really_matching(question: Question, matches: list[Match]) -> list[Match]:
-    return matches
+    """Nothing, unless some memory has much of the query in words and in meaning together.
+
+    "sourdough starter" shares a word with many a project. Less is asked of a long query, and of one that is not in
+    English, whose meaning the vectors do not know.
+    """
+    needed = max(_REAL_MATCH - _LESS_FOR_A_WORD * max(len(question.words) - _SHORT_QUERY, 0), _REAL_MATCH_WHEN_LONG)
+    needed = question.known * needed + (1 - question.known) * _REAL_MATCH_IN_WORDS
+    is_real = any(match.features["anywhere"] + question.known * max(match.nearness) >= needed for match in matches)
+    return matches if is_real else []
