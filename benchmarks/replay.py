@@ -159,16 +159,15 @@ class Replay:
             search.lessons_folder = str(self.work / source / str(session.step))
             yield session, search, [Scope(None, [session.project], loose_notes=True)]
 
-    def examples(self) -> list[tuple[int, str, dict[str, float], bool, float]]:
-        """Fold, model, features, whether the session needed the lesson, and how much the example counts."""
+    def examples(self) -> list[tuple[int, dict[str, float], bool, float]]:
+        """Fold, features, whether the session needed the lesson, and how much the example counts."""
         found = []
         for session, search, scopes in (each for source in SOURCES for each in self.searches(source)):
             picker, needs = search.picker(scopes, Listener(session.cwd, session.id)), self.labels.needs[session.name]
-            for lesson, features in picker.standing():
-                found.append((session.fold, "briefing", features, bool(self.families(lesson.text) & needs), 1))
             for number, prompt in enumerate((each for each in map(Prompt, session.prompts) if each.subject), 1):
                 for lesson, features in picker.matching(prompt):
-                    found.append((session.fold, "need", features, bool(self.families(lesson.text) & needs), 1 / number))
+                    if not lesson.is_fix:  # the labels cannot tell whether one was needed
+                        found.append((session.fold, features, bool(self.families(lesson.text) & needs), 1 / number))
         return found
 
     def families(self, text: str) -> set[str]:
@@ -190,17 +189,12 @@ class Replay:
 
 
 def fit(examples, left_out: int | None = None) -> dict[str, dict[str, float]]:
-    fitted = {}
-    for model in ("briefing", "need"):
-        features, needed, counts = zip(
-            *(each[2:] for each in examples if each[1] == model and each[0] != left_out), strict=True
-        )
-        table = np.array([list(each.values()) for each in features], float)
-        found = LogisticRegression(C=1, solver="newton-cholesky").fit(table, needed, counts)
-        weights = dict(zip(features[0], found.coef_[0], strict=True))
-        weights["bias"] += found.intercept_[0]
-        fitted[model] = {name: round(float(weight), 2) for name, weight in weights.items()}
-    return fitted
+    features, needed, counts = zip(*(rest for fold, *rest in examples if fold != left_out), strict=True)
+    table = np.array([list(each.values()) for each in features], float)
+    found = LogisticRegression(solver="newton-cholesky").fit(table, needed, counts)
+    weights = dict(zip(features[0], found.coef_[0], strict=True))
+    weights["bias"] += found.intercept_[0]
+    return {"need": {name: round(float(weight), 2) for name, weight in weights.items()}}
 
 
 def refit(home: Path, corpus: Path, folds: Path) -> None:

@@ -55,7 +55,8 @@ class PublishedLesson:
     time: int
     is_persons: bool  # the user said it or wrote it
     is_accepted: bool
-    is_quote: bool  # the dialogue's own words
+    is_quote: bool  # the dialogue's own words, picked by the built-in model
+    is_fix: bool  # a changed command that passed, again and again
     in_force: bool  # else it is a little below its threshold
     standing: bool
     standing_chance: float

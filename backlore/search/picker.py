@@ -22,8 +22,16 @@ if TYPE_CHECKING:
 _BRIEFING_LINES, _PROMPT_LINES, _RULES_FOR_A_CHORE = 8, 6, 2
 _MOST_STANDING = 400
 _BEST_MATCHING, _NEWEST_MATCHING = 40, 25
-_LINE_OVERHEAD = 60  # characters: a line's date and id, and its share of the frame
 _SAME_LESSON = 0.7
+# A fix is given when its command fails. The briefing has only the commonest, if this many sessions needed it.
+_FIX_SIGHTINGS = 5
+# The least likeness to a task, in any field; and to a question, in the lesson's own text.
+_BEARS_ON, _ANSWERS = 0.24, 0.45
+# A line's worth is the chance that it is needed, for each 100 characters. Written lessons are short and nearly all
+# real, so at the cut for quotes every one of them would be given.
+_LEAST_WORTH_OF_A_QUOTE, _LEAST_WORTH_IF_WRITTEN = 0.021, 0.05
+_FOR_STANDING = 0.05  # a standing lesson is worth a little even to a session that turns out not to need it
+_LINE_OVERHEAD = 60  # characters: a line's date and id, and its share of the frame
 
 
 class Listener:
@@ -48,12 +56,14 @@ class Picker:
 
     def brief(self, context: Context) -> None:
         """Notes and standing lessons. While lessons wait, notes take no more than half of the room."""
-        standing = [lesson for lesson, _ in self.standing()]
+        standing = self._standing()
         # A project's own notes come before those about no project in particular.
         notes = sorted((each for each in standing if each.kind == "note"), key=lambda note: note.project_id is None)
-        lessons = sorted(
-            (each for each in standing if each.kind != "note"),
-            key=lambda each: (not each.is_accepted, -weigh(self._priors(each), self._weights["briefing"])),
+        fixes = [each for each in standing if each.is_fix and each.sightings >= _FIX_SIGHTINGS]
+        lessons = [each for each in standing if each.kind != "note" and (each.is_accepted or not each.is_fix)]
+        lessons += sorted(fixes, key=lambda fix: -fix.sightings)[:1]
+        lessons.sort(
+            key=lambda each: (not each.is_accepted, -_lasting(each) / (1 + math.log1p(each.sessions_since) / 8))
         )
         half = (context.most + 1) // 2
         self._give(notes[:half], context, half)
@@ -65,19 +75,29 @@ class Picker:
         if not prompt.subject:
             self._give(self._rules_about(prompt), context, _RULES_FOR_A_CHORE)
             return
-        cuts, worths = self._weights["cuts"], []
+        worths = []
         for lesson, features in self.matching(prompt):
             chance = 1 / (1 + math.exp(-weigh(features, self._weights["need"])))
-            worth = chance * 100 / (len(lesson.text) + _LINE_OVERHEAD)
-            if features["text"] >= cuts["answer"] if prompt.asks else worth >= cuts["need"]:
+            worth = (chance + _FOR_STANDING * _lasting(lesson)) * 100 / (len(lesson.text) + _LINE_OVERHEAD)
+            if prompt.asks or lesson.is_fix:
+                is_wanted = features["text"] >= _ANSWERS
+            else:
+                least = _LEAST_WORTH_OF_A_QUOTE if lesson.is_quote else _LEAST_WORTH_IF_WRITTEN
+                is_wanted = (
+                    worth >= least and max(features[name] for name in ("text", "around", "session")) >= _BEARS_ON
+                )
+            if is_wanted:
                 worths.append((-worth, lesson.id, lesson))
         self._give([lesson for _, _, lesson in sorted(worths)], context, _PROMPT_LINES)
 
     def answer(self, query: Prompt, context: Context) -> None:
         """The lessons that match a query and that no passage holds, because a model or a person wrote them."""
         matching = sorted(self.matching(query), key=lambda each: -each[1]["text"])
-        cut = self._weights["cuts"]["answer"]
-        written = [lesson for lesson, features in matching if features["text"] >= cut and not lesson.is_quote]
+        written = [
+            lesson
+            for lesson, features in matching
+            if features["text"] >= _ANSWERS and not lesson.is_quote and lesson.kind != "note"
+        ]
         self._give(written, context, (context.most + 1) // 2)
 
     def is_known(self, said: Statement) -> bool:
@@ -91,9 +111,9 @@ class Picker:
             ]
         return self._known
 
-    def standing(self) -> list[tuple[PublishedLesson, Features]]:
+    def _standing(self) -> list[PublishedLesson]:
         lessons = [file.lesson(number) for file in self._files for number in file.sections["standing"][:_MOST_STANDING]]
-        return [(lesson, self._priors(lesson)) for lesson in lessons if self._is_news(lesson)]
+        return list(filter(self._is_news, lessons))
 
     def matching(self, prompt: Prompt) -> list[tuple[PublishedLesson, Features]]:
         """The lessons that share most with the prompt, and the newest that share anything."""
@@ -116,20 +136,20 @@ class Picker:
         return found
 
     def _rules_about(self, prompt: Prompt) -> list[PublishedLesson]:
-        rules = [lesson for lesson, _ in self.standing() if lesson.kind in ("rule", "note")] if prompt.acts else []
+        rules = [lesson for lesson in self._standing() if lesson.kind in ("rule", "note")] if prompt.acts else []
         shares = {rule.id: len(prompt.acts & (own := Statement(rule.text).stems)) / (len(own) + 1) for rule in rules}
         return sorted((rule for rule in rules if shares[rule.id]), key=lambda rule: -shares[rule.id])
 
     def _priors(self, lesson: PublishedLesson) -> Features:
         return {
             "bias": 1.0,
-            "score": lesson.importance_score / 10,
-            "written": not lesson.is_quote or lesson.is_accepted,
+            "real": math.log(_realness(lesson)),
+            "written": not lesson.is_quote,
+            "trap": lesson.kind == "trap",
+            "length": math.log(len(lesson.text) / 200 + 0.1) * lesson.is_quote,
             "standing": lesson.standing_chance,
             "persons": lesson.is_persons,
-            "sightings": math.log(lesson.sightings),
-            "age": (age := math.log1p(lesson.sessions_since)),
-            "standing_age": age * lesson.standing_chance,
+            "age": math.log1p(lesson.sessions_since),
             "siblings": math.log(lesson.siblings),
             "same_folder": (lesson.folder == self._listener.folder) * (1 - lesson.folder_share),
         }
@@ -150,3 +170,13 @@ class Picker:
             if not self.is_known(said) and context.add_lesson(lesson):
                 self._told().append(said)
                 self._listener.told.add(lesson.id)
+
+
+def _realness(lesson: PublishedLesson) -> float:
+    """Roughly the chance that it is a lesson at all."""
+    return max(lesson.importance_score / 10, 0.1) ** 2 if lesson.is_quote and not lesson.is_accepted else 1.0
+
+
+def _lasting(lesson: PublishedLesson) -> float:
+    """The chance that it is a standing lesson, raised if it was learnt again."""
+    return _realness(lesson) * lesson.standing_chance * (1 + math.log(lesson.sightings) / 4)

@@ -25,7 +25,7 @@ _STEERING_IN_CJK = """
 """
 # Chores that people have rules about.
 _ACTS = "commit push pr merge rebase squash branch changelog tag"
-_ASKING = ("why", "what", "which", "how", "where", "when", "who", "whose")
+_ASKING = ("why", "what", "which", "how", "where", "when", "who", "whose", "did", "does")
 _BEFORE_ASKING = ("at", "by", "for", "from", "in", "on", "to", "under", "with", "and", "so", "but")
 _NOT_ASKING = (
     "what about",
@@ -39,7 +39,7 @@ _NOT_ASKING = (
 )
 _AFTER_WHEN = ("did", "do", "does", "was", "were", "is", "are", "will", "should")
 _LOOKING_BACK = ("remind me", "do you remember", "last time", "did we ", "have we ", "didn't we ", "was it ")
-_ASKING_IN_CJK = "为什么 為什麼 什么 什麼 怎么 怎麼 如何 哪 なぜ どう どの どこ 何 왜 어떻게 뭐 무엇 어디 어느"
+_ASKING_IN_CJK = "为什么 為什麼 什么 什麼 怎么 怎麼 如何 哪 なぜ どう どの どこ 何 왜 어떻게 뭐 무엇 어디 어느 어떤 뭘"
 _LONGEST_QUESTION = 300
 
 

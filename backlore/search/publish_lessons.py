@@ -30,16 +30,17 @@ WITH shown AS MATERIALIZED (
     WHERE kind IN ('session', 'note') AND NOT withheld AND ({{wanted}})
 ), lessons AS (
     SELECT id, kind, text, session_id AS memory_id, turn, turns, role = 'user' OR edited AS is_persons,
-        status = 'accepted' AS is_accepted, source = 'local' AND NOT edited AS is_quote, standing, standing_chance,
-        importance_score, sightings, seen_at, in_force, edited OR status IN ('rejected', 'superseded') AS is_withdrawn,
+        status = 'accepted' AS is_accepted, source = 'local' AND NOT edited AS is_quote, source = 'fix' AS is_fix,
+        standing, standing_chance, importance_score, sightings, seen_at, in_force,
+        edited OR status IN ('rejected', 'superseded') AS is_withdrawn,
         in_force OR status = 'suggested' AND threshold <= {Settings.lesson_threshold}
             AND importance_score >= {_LEAST_SCORE} AS is_usable
     FROM known_lessons WHERE is_usable OR is_withdrawn
 ), notes AS (
     SELECT id, 'note' AS kind, id AS memory_id, 0 AS turn, [] AS turns, true AS is_persons, true AS is_accepted,
-        if(contains(body[:1000], rtrim(title, '…')), '', title || ': ') || body[:4000] AS text, true AS is_quote,
-        true AS standing, 1 AS standing_chance, 10 AS importance_score, 1 AS sightings, shown.created_at AS seen_at,
-        true AS in_force, false AS is_withdrawn, true AS is_usable
+        if(contains(body[:1000], rtrim(title, '…')), '', title || ': ') || body[:4000] AS text, false AS is_quote,
+        false AS is_fix, true AS standing, 1 AS standing_chance, 10 AS importance_score, 1 AS sightings,
+        shown.created_at AS seen_at, true AS in_force, false AS is_withdrawn, true AS is_usable
     FROM shown JOIN documents ON id = memory_id WHERE memory_kind = 'note' AND stored
 )
 SELECT *, epoch(created_at)::BIGINT AS time, (hash(id, text, turn, digest, title) >> 12)::BIGINT AS stamp
@@ -48,7 +49,7 @@ WHERE in_force OR is_withdrawn OR NOT archived"""
 
 _RECORDS = f"""
 SELECT id, kind, text, memory_id, native_id, project_id, space, folder, time, is_persons, is_accepted, is_quote,
-    standing AND in_force AS standing, in_force, round(standing_chance, 2) AS standing_chance,
+    is_fix, standing AND in_force AS standing, in_force, round(standing_chance, 2) AS standing_chance,
     importance_score, sightings, stamp
 FROM for_hooks WHERE is_usable AND coalesce(project_id, '') IN {{projects}}
 QUALIFY row_number() OVER (PARTITION BY project_id ORDER BY standing DESC, seen_at DESC, id) <= {MOST_LESSONS}
