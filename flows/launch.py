@@ -4,7 +4,7 @@ import json
 import os
 import pkgutil
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, chdir, contextmanager
 from typing import Any
 
 from backlore.errors import BackloreError
@@ -20,10 +20,12 @@ _PRIVATE = {
     "PYTHONSAFEPATH": "1",  # a file in the working folder must not stand in for a library
 }
 _QUIET = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL", "PREFECT_INTERNAL_LOGGING_LEVEL": "CRITICAL"}
+_PATHS = ("paths", "repos", "repo", "labels", "out")  # the parameters that may be relative to the caller's folder
 
 
 def launch(home: Home, flow: str, parameters: Mapping[str, Any]) -> Any:
     check_parameters(parameters)
+    parameters = _with_full_paths(parameters)
     with connected(home):
         import httpx
         from prefect.exceptions import PrefectException
@@ -52,15 +54,20 @@ def connected(home: Home, *, ui_port: int | None = None) -> Iterator[bool]:
     With `ui_port`, one of our own also keeps schedules and has a UI.
     """
     _prepare(home)
-    try:
-        from prefect.settings import get_current_settings
-
-        is_ours = not get_current_settings().api.url
-    except ValueError as error:
-        raise BackloreError(Redactor()(f"Prefect's settings are not valid: {error}")) from None
     with ExitStack() as stack:
-        if is_ours:
-            os.environ.update(stack.enter_context(server.local_server(home, ui_port)))
+        # Prefect reads .env, prefect.toml and pyproject.toml in the working folder, and looks there for modules. In
+        # a cloned repository, they could name a program to run, or a server to send the user's key to.
+        stack.enter_context(chdir(home.subfolder("prefect")))
+        try:
+            from prefect.settings import get_current_settings
+
+            settings = get_current_settings()
+        except ValueError as error:
+            raise BackloreError(Redactor()(f"Prefect's settings are not valid: {error}")) from None
+        if is_ours := not settings.api.url:
+            database = settings.server.database.connection_url
+            prunes = bool(database) and home.path("prefect", "prefect.db") in database.get_secret_value()
+            os.environ.update(stack.enter_context(server.local_server(home, ui_port, prunes=prunes)))
         from prefect.context import refresh_global_settings_context
 
         refresh_global_settings_context()
@@ -69,13 +76,24 @@ def connected(home: Home, *, ui_port: int | None = None) -> Iterator[bool]:
         yield is_ours
 
 
+def _with_full_paths(value: Any, name: str = "") -> Any:
+    if isinstance(value, Mapping):
+        return {key: _with_full_paths(each, key) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_full_paths(each, name) for each in value]
+    is_path = name in _PATHS and isinstance(value, str) and "://" not in value
+    return os.path.abspath(os.path.expanduser(value)) if is_path else value
+
+
 def _prepare(home: Home) -> None:
+    for name in filter(os.environ.get, ("PREFECT_HOME", "PREFECT_PROFILES_PATH")):
+        os.environ[name] = os.path.abspath(os.path.expanduser(os.environ[name]))
     profiles = os.path.expanduser("~/.prefect/profiles.toml")
     if not os.environ.get("PREFECT_HOME"):
         os.environ["PREFECT_HOME"] = home.subfolder("prefect")
         if os.path.isfile(profiles):
             os.environ.setdefault("PREFECT_PROFILES_PATH", profiles)
-    os.makedirs(os.path.expanduser(os.environ["PREFECT_HOME"]), mode=0o700, exist_ok=True)
+    os.makedirs(os.environ["PREFECT_HOME"], mode=0o700, exist_ok=True)
     os.environ.update(_QUIET | dict(os.environ) | _PRIVATE, BACKLORE_HOME=home.folder)
 
 

@@ -8,9 +8,7 @@ import signal
 import sys
 import zlib
 from collections.abc import Sequence
-from contextlib import redirect_stderr, redirect_stdout
-from dataclasses import dataclass, field
-from typing import Any
+from contextlib import redirect_stderr, redirect_stdout, suppress
 
 import filelock
 
@@ -19,17 +17,11 @@ from backlore.flows import SCHEDULER
 from backlore.flows.launch import check_parameters, connected
 from backlore.flows.server import password_file
 from backlore.home import Home
+from backlore.schedule.timetable import Job, Timetable, delete_timetable, save_timetable
 from backlore.terminal import say
 
 
-@dataclass(frozen=True)
-class Scheduled:
-    flow: str  # as `run_flow` names it
-    cron: str | None  # None: only when triggered
-    parameters: dict[str, Any] = field(default_factory=dict)
-
-
-def serve(home: Home, jobs: Sequence[Scheduled], timezone: str, port: int) -> None:
+def serve(home: Home, jobs: Sequence[Job], timezone: str, port: int) -> None:
     for job in jobs:
         check_parameters(job.parameters)
     try:
@@ -40,14 +32,19 @@ def serve(home: Home, jobs: Sequence[Scheduled], timezone: str, port: int) -> No
     with lock, connected(home, ui_port=port) as is_ours:
         from prefect.settings import get_current_settings
 
-        # Prefect looks for a flow's module in the working folder first.
-        os.chdir(home.subfolder("prefect"))
         os.environ[SCHEDULER] = str(os.getpid())
         password = f" (the password is in {password_file(home)})" if is_ours else ""
-        asyncio.run(_serve(home, jobs, timezone, f"Prefect UI: {get_current_settings().ui_url}{password}"))
+        # It stays after a crash, so that `status` finds the jobs overdue.
+        save_timetable(home, Timetable(list(jobs), timezone), "served")
+        try:
+            asyncio.run(_serve(home, jobs, timezone, f"Prefect UI: {get_current_settings().ui_url}{password}"))
+        except (KeyboardInterrupt, SystemExit):
+            delete_timetable(home, "served")
+            raise
+        delete_timetable(home, "served")
 
 
-async def _serve(home: Home, jobs: Sequence[Scheduled], timezone: str, address: str) -> None:
+async def _serve(home: Home, jobs: Sequence[Job], timezone: str, address: str) -> None:
     from prefect.deployments.runner import RunnerDeployment
     from prefect.runner import Runner
     from prefect.schedules import Cron
@@ -55,6 +52,7 @@ async def _serve(home: Home, jobs: Sequence[Scheduled], timezone: str, address: 
 
     # Stores that share a server must not take each other's runs.
     name = f"{platform.node().partition('.')[0]}-{zlib.crc32(home.folder.encode()):08x}"
+    await _forget_earlier_schedules(name)
     runner = Runner(name, limit=1)
     for job in jobs:
         flow = pkgutil.resolve_name(job.flow)
@@ -74,3 +72,21 @@ async def _serve(home: Home, jobs: Sequence[Scheduled], timezone: str, address: 
         redirect_stderr(log),
     ):
         await runner.start()
+
+
+async def _forget_earlier_schedules(name: str) -> None:
+    """After a crash the server still has them, and the runs that they planned. A push must not fire from those."""
+    from prefect.client.orchestration import get_client
+    from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
+    from prefect.exceptions import ObjectNotFound
+
+    ours = DeploymentFilter.model_validate({"name": {"any_": [name]}})
+    waiting = FlowRunFilter.model_validate({"state": {"type": {"any_": ["SCHEDULED", "PENDING"]}}})
+    async with get_client() as client:
+        for deployment in await client.read_deployments(deployment_filter=ours):
+            for schedule in deployment.schedules:
+                await client.delete_deployment_schedule(deployment.id, schedule.id)
+        while runs := await client.read_flow_runs(deployment_filter=ours, flow_run_filter=waiting):
+            for run in runs:
+                with suppress(ObjectNotFound):
+                    await client.delete_flow_run(run.id)

@@ -1,11 +1,13 @@
 """A Prefect server on loopback, behind a password, that ends with the process that started it."""
 
+import asyncio
 import os
 import secrets
 import socket
 import subprocess
 import sys
 import threading
+import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -17,6 +19,10 @@ from backlore.home import Home
 
 _START_SECONDS = 300
 _STOP_SECONDS = 10
+_PRUNING = {
+    "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
+    "PREFECT_SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD": str(14 * 24 * 3600),
+}
 
 
 def password_file(home: Home) -> str:
@@ -24,8 +30,11 @@ def password_file(home: Home) -> str:
 
 
 @contextmanager
-def local_server(home: Home, ui_port: int | None) -> Iterator[dict[str, str]]:
-    """Yields the environment that reaches it. While `schedule` runs, its server takes other runs too."""
+def local_server(home: Home, ui_port: int | None, *, prunes: bool) -> Iterator[dict[str, str]]:
+    """Yields the environment that reaches it. While `schedule` runs, its server takes other runs too.
+
+    With `prunes`, it deletes old runs. That is for the store's own database, since another has the user's runs too.
+    """
     folder = home.subfolder("prefect")
     serving, address = filelock.FileLock(os.path.join(folder, "serving.lock")), os.path.join(folder, "address")
     with ExitStack() as stack:
@@ -38,7 +47,7 @@ def local_server(home: Home, ui_port: int | None) -> Iterator[dict[str, str]]:
             except filelock.Timeout:
                 url = read_text(address) or ""
             else:
-                url = stack.enter_context(_started(home, password.strip(), ui_port))
+                url = stack.enter_context(_started(home, password.strip(), ui_port, prunes))
                 write_atomically(address, url.encode())
                 if ui_port is None:
                     serving.release()
@@ -47,7 +56,7 @@ def local_server(home: Home, ui_port: int | None) -> Iterator[dict[str, str]]:
 
 
 @contextmanager
-def _started(home: Home, password: str, ui_port: int | None) -> Iterator[str]:
+def _started(home: Home, password: str, ui_port: int | None, prunes: bool) -> Iterator[str]:
     import httpx
 
     log = os.path.join(home.subfolder("logs"), "prefect-server.log")
@@ -59,11 +68,12 @@ def _started(home: Home, password: str, ui_port: int | None) -> Iterator[str]:
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
         "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING",
     }
+    pruning = _PRUNING if prunes else {}
     command = [sys.executable, "-m", __name__, *([] if ui_port is None else [str(ui_port)])]
     with open(log, "wb") as errors:
         # In a session of its own, so that it outlives Ctrl-C for long enough to record the run's end.
         process = subprocess.Popen(
-            command, -1, None, subprocess.PIPE, subprocess.PIPE, errors, env=os.environ | environment,
+            command, -1, None, subprocess.PIPE, subprocess.PIPE, errors, env={**pruning, **os.environ, **environment},
             start_new_session=True,
         )  # fmt: skip
     with process:  # leaving closes its standard input, which stops it, and waits
@@ -98,8 +108,31 @@ def _serve(ui_port: int | None) -> None:
 
     app = create_app(ephemeral=ui_port is None, final=True)
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1))
-    server.run([listener])
+
+    async def serve() -> None:
+        serving = asyncio.create_task(server.serve([listener]))
+        while not (server.started or serving.done()):
+            await asyncio.sleep(0.1)
+        if server.started and ui_port is None:
+            await _prune()
+        await serving
+
+    asyncio.run(serve())
     os._exit(0)
+
+
+async def _prune() -> None:
+    """A lasting server does this every hour. One that is there for a single run starts no such service."""
+    from prefect.server.database import provide_database_interface
+    from prefect.server.services import db_vacuum
+    from prefect.settings import get_current_settings
+
+    if "flow_runs" in get_current_settings().server.services.db_vacuum.enabled_vacuum_types:
+        try:
+            for vacuum in (db_vacuum.vacuum_old_flow_runs, db_vacuum.vacuum_old_events):
+                await vacuum(db=provide_database_interface())
+        except Exception:  # the run matters more, and the next server tries again
+            traceback.print_exc()
 
 
 if __name__ == "__main__":

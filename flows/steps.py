@@ -6,7 +6,8 @@
   its arguments, and keeps no result.
 - `summarise(name, counts)` leaves the run's summary artifact.
 
-A command runs a flow with `backlore.cli.flows.run_flow(home, "flows.module:function", **parameters)`.
+A command runs a flow with `backlore.cli.flows.run_flow(home, "backlore.flows.module:function", **parameters)`.
+It runs in the store's `prefect/` folder, so a parameter that is a path must be named in `launch._PATHS`.
 Of an exception, the server learns the kind; the command gets the original, and the store's log its message.
 """
 
@@ -21,11 +22,13 @@ from typing import Any, ParamSpec, TypeVar
 from prefect import Flow, State, Task, flow
 from prefect.artifacts import create_table_artifact
 from prefect.cache_policies import NO_CACHE
+from prefect.context import FlowRunContext
 
 from backlore.errors import BackloreError, StoreBusyError
 from backlore.flows import SCHEDULER
 from backlore.home import Home
 from backlore.logs import ACTIVITY, log
+from backlore.schedule.timetable import read_timetable, recorded
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -52,11 +55,11 @@ def job(name: str) -> Callable[[Callable[P, R]], Flow[P, R]]:
     return decorate
 
 
-def step(function: Callable[P, R]) -> Callable[P, R]:
+def step(function: Callable[P, R], *, repeatable: bool = True) -> Callable[P, R]:
     task = Task(
         _withholding(_call),
         name=function.__name__.strip("_").replace("_", "-"),
-        retries=len(_RETRY_DELAYS),
+        retries=len(_RETRY_DELAYS) if repeatable else 0,
         retry_delay_seconds=_RETRY_DELAYS,
         retry_condition_fn=_is_passing,
         cache_policy=NO_CACHE,
@@ -98,7 +101,7 @@ def _withholding(function: Callable[P, R]) -> Callable[P, R]:
 
 @contextmanager
 def _as_scheduled(name: str) -> Iterator[None]:
-    """End when `schedule` does, however that ends, and tell its terminal the outcome."""
+    """End when `schedule` does, however that ends, and tell its terminal and the store the outcome."""
 
     def end_with_scheduler() -> None:
         while os.getppid() == int(os.environ[SCHEDULER]):
@@ -107,12 +110,20 @@ def _as_scheduled(name: str) -> Iterator[None]:
 
     if os.name == "posix":
         threading.Thread(target=end_with_scheduler, daemon=True).start()
+    timetable = read_timetable(home := Home(), "served")
+    scheduled = next((each for each in timetable.jobs if each.name == name), None) if timetable else None
+    # The server may have planned this run just as its schedule was taken away.
+    context = FlowRunContext.get()
+    if not scheduled or (not scheduled.cron and context and context.flow_run and context.flow_run.auto_scheduled):
+        raise BackloreError(f"{name} is no longer scheduled")
     outcome = f"did not finish; see logs/{ACTIVITY}.log"
-    try:
-        yield
-        outcome = "finished"
-    finally:
-        print(f"{time.strftime('%F %T')} {name} {outcome}", flush=True)
+    with recorded(home, scheduled) as run:
+        try:
+            yield
+            outcome = "finished"
+        finally:
+            run.error = None if outcome == "finished" else f"it {outcome}"
+            print(f"{time.strftime('%F %T')} {name} {outcome}", flush=True)
 
 
 def _call(work: Callable[[], Any]) -> Any:

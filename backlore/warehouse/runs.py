@@ -7,11 +7,8 @@ from typing import Any
 from backlore.warehouse.connection import Connection, literal
 
 
-def record_run(
-    db: Connection, command: str, seconds: float, summary: Mapping[str, Any], error: str | None = None
-) -> None:
+def record_run(db: Connection, command: str, seconds: float, summary: Mapping[str, Any]) -> None:
     db.execute(
-        f"""INSERT INTO runs (command, started_at, seconds, summary, error)
-        VALUES ({literal(command)}, utc_now() - to_seconds({seconds}), {seconds:.3f}, {literal(json.dumps(summary))},
-            {literal(error) if error else "NULL"})"""
+        f"""INSERT INTO runs (command, started_at, seconds, summary)
+        VALUES ({literal(command)}, utc_now() - to_seconds({seconds}), {seconds:.3f}, {literal(json.dumps(summary))})"""
     )

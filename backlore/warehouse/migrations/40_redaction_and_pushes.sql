@@ -5,6 +5,3 @@ INSERT INTO state SELECT 'redaction', 'due' WHERE EXISTS (FROM documents);
 ALTER TABLE push_ledger ADD COLUMN is_outdated BOOLEAN DEFAULT false;
 -- How many pushes in a row the service has refused this change.
 ALTER TABLE push_ledger ADD COLUMN refusals INTEGER DEFAULT 0;
-
--- Why a run failed; null for one that did not.
-ALTER TABLE runs ADD COLUMN error VARCHAR;

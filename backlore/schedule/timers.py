@@ -1,0 +1,154 @@
+"""The system's own timers. Each starts one command at the same minutes of every hour."""
+
+import os
+import plistlib
+import re
+import shlex
+import subprocess
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import suppress
+
+from backlore.errors import BackloreError
+from backlore.files import write_atomically
+from backlore.home import Home
+
+
+class Timer(ABC):
+    def __init__(self, home: Home) -> None:
+        self.name = f"backlore-{zlib.crc32(os.fsencode(home.folder)):08x}"  # each store has its own
+
+    @abstractmethod
+    def install(self, command: Sequence[str], minutes: Sequence[int]) -> None:
+        """Replaces an earlier one."""
+
+    @abstractmethod
+    def places(self) -> list[str]:
+        """Where it is installed; none when it is not."""
+
+    @abstractmethod
+    def remove(self) -> None: ...
+
+
+class Systemd(Timer):
+    def install(self, command: Sequence[str], minutes: Sequence[int]) -> None:
+        words = " ".join('"' + re.sub(r'[\\"]', r"\\\g<0>", word).replace("%", "%%") + '"' for word in command)
+        program, _, arguments = words.partition('" ')
+        service, timer = self._files()
+        _write(
+            service,
+            "[Unit]\nDescription=Backlore's jobs that are due\n\n"
+            f'[Service]\nType=oneshot\nExecStart={program}" {arguments.replace("$", "$$")}\n'
+            "Nice=10\nIOSchedulingClass=idle\nLogLevelMax=notice\nSyslogLevel=warning\n",
+        )
+        _write(
+            timer,
+            "[Unit]\nDescription=Backlore's schedule\n\n"
+            f"[Timer]\nOnCalendar=*:{','.join(f'{minute:02}' for minute in minutes)}\nPersistent=true\nAccuracySec=10s\n\n"
+            "[Install]\nWantedBy=timers.target\n",
+        )
+        _call("systemctl", "--user", "daemon-reload")
+        _call("systemctl", "--user", "enable", f"{self.name}.timer")
+        _call("systemctl", "--user", "restart", f"{self.name}.timer")
+
+    def places(self) -> list[str]:
+        return list(filter(os.path.exists, self._files()))
+
+    def remove(self) -> None:
+        # With no session there is no manager to tell, and the files alone keep the timer from returning.
+        succeeds("systemctl", "--user", "disable", "--now", f"{self.name}.timer")
+        service, timer = self._files()
+        _unlink(service, timer, os.path.join(os.path.dirname(timer), "timers.target.wants", f"{self.name}.timer"))
+        succeeds("systemctl", "--user", "daemon-reload")
+
+    def _files(self) -> list[str]:
+        folder = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+        return [os.path.join(folder, "systemd", "user", f"{self.name}.{kind}") for kind in ("service", "timer")]
+
+
+class Launchd(Timer):
+    def install(self, command: Sequence[str], minutes: Sequence[int]) -> None:
+        agent = {
+            "Label": self.name,
+            "ProgramArguments": list(command),
+            "StartCalendarInterval": [{"Minute": minute} for minute in minutes],
+            "RunAtLoad": True,
+            "ProcessType": "Background",
+        }
+        self.remove()
+        _write(self._file(), plistlib.dumps(agent).decode())
+        _call("launchctl", "bootstrap", f"gui/{os.getuid()}", self._file())
+
+    def places(self) -> list[str]:
+        return [self._file()] if os.path.exists(self._file()) else []
+
+    def remove(self) -> None:
+        succeeds("launchctl", "bootout", f"gui/{os.getuid()}/{self.name}")
+        _unlink(self._file())
+
+    def _file(self) -> str:
+        return os.path.expanduser(f"~/Library/LaunchAgents/{self.name}.plist")
+
+
+class Cron(Timer):
+    def install(self, command: Sequence[str], minutes: Sequence[int]) -> None:
+        # Some crons end the command at a bare %, and others keep a backslash. Outside the quotes, \% suits both.
+        words = " ".join("\\%".join(map(shlex.quote, word.split("%"))) for word in command)
+        when = "*" if len(minutes) == 60 else ",".join(map(str, minutes))
+        self._save([*self._others(), os.fsencode(f"{when} * * * * nice {words} >/dev/null 2>&1 # {self.name}")])
+
+    def places(self) -> list[str]:
+        return ["the crontab"] if any(map(self._is_ours, self._lines())) else []
+
+    def remove(self) -> None:
+        self._save(self._others())
+
+    def _is_ours(self, line: bytes) -> bool:
+        return line.rstrip().endswith(f"# {self.name}".encode())
+
+    def _others(self) -> list[bytes]:
+        return [line for line in self._lines() if not self._is_ours(line)]
+
+    def _lines(self) -> list[bytes]:
+        """A table that cannot be read must not be taken for an empty one, and then overwritten."""
+        listed = _call("crontab", "-l", unless=r"(?i)no crontab|no such file|^$")
+        return listed.removesuffix(b"\n").split(b"\n") if listed else []
+
+    def _save(self, lines: Sequence[bytes]) -> None:
+        _call("crontab", "-", given=b"".join(line + b"\n" for line in lines))
+
+
+TIMERS: dict[str, type[Timer]] = {"systemd": Systemd, "launchd": Launchd, "cron": Cron}
+
+
+def succeeds(*command: str) -> bool:
+    try:
+        _call(*command)
+    except BackloreError:
+        return False
+    return True
+
+
+def _call(*command: str, given: bytes = b"", unless: str | None = None) -> bytes:
+    """Its output. A failure is an error `unless` its message matches."""
+    try:
+        result = subprocess.run(command, input=given, capture_output=True, timeout=60, env=os.environ | {"LC_ALL": "C"})
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise BackloreError(f"cannot run {command[0]}: {getattr(error, 'strerror', 'it gave no answer')}") from None
+    told = result.stderr.decode(errors="replace").strip()
+    if result.returncode and not (unless and re.search(unless, told)):
+        raise BackloreError(f"`{' '.join(command)}` failed: {told}")
+    return result.stdout
+
+
+def _write(path: str, text: str) -> None:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    write_atomically(path, os.fsencode(text))
+    os.chmod(path, 0o644)
+
+
+def _unlink(*paths: str) -> None:
+    for path in paths:
+        with suppress(FileNotFoundError):
+            os.unlink(path)
