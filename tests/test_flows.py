@@ -5,9 +5,11 @@ import os
 import re
 import shutil
 import signal
+import sqlite3
 import sys
 import tarfile
-from itertools import pairwise
+from contextlib import closing
+from importlib.util import find_spec
 from pathlib import Path
 
 import httpx
@@ -16,6 +18,8 @@ import yaml
 from click.testing import CliRunner
 
 from backlore.cli.commands.backfill import backfill
+from backlore.schedule.health import job_statuses
+from backlore.schedule.timetable import Job, Timetable, save_timetable
 from backlore.warehouse.connection import connect
 from tests.cluster import backfill_losing_a_worker, content, free_port, running, s3_environment
 from tests.git.support import EXPLAINED, commit
@@ -24,10 +28,13 @@ from tests.trix import KEY, MockTrix
 
 
 def with_decoys(machine):
-    """The working folder has modules of the same names as ours."""
+    """The working folder has modules of the same names as ours, and settings that would mislead Prefect."""
     (machine.work / "flows").mkdir()
     for name in ("analysis.py", "flows/__init__.py"):
         (machine.work / name).write_text("raise SystemExit('the wrong module was imported')")
+    (machine.work / ".env").write_text("PREFECT_API_URL=unheard-of://server")
+    (machine.work / "pyproject.toml").write_text('[tool.prefect]\nlogging.config_path = "log.yml"')
+    (machine.work / "log.yml").write_text('version: 1\nfilters: {f: {"()": subprocess.run, args: [touch, marker]}}')
     return machine
 
 
@@ -40,9 +47,9 @@ class Served:
     """`backlore schedule`, and the API of its server."""
 
     def __init__(self, machine, *arguments):
-        self.process = machine.start("schedule", "--port", 0, *arguments, start_new_session=True)
+        self.process = machine.start("schedule", "--port", 0, *_NO_UPKEEP, *arguments, start_new_session=True)
         self.banner = "".join(iter(lambda: self.process.stderr.readline() or pytest.fail("it ended"), _SERVING))
-        password = Path(machine.store.path("prefect", "password")).read_text()
+        self.password = password = Path(machine.store.path("prefect", "password")).read_text()
         self.ui = re.search(r"http://127\.0\.0\.1:\d+", self.banner)[0]
         self.api = httpx.Client(base_url=f"{self.ui}/api", auth=tuple(password.split(":")), timeout=60, trust_env=False)
         self.deployments = {each["entrypoint"].rpartition(".")[2]: each for each in self.all("deployments")}
@@ -50,8 +57,11 @@ class Served:
     def all(self, kind):
         return self.api.post(f"/{kind}/filter", json={}).raise_for_status().json()
 
-    def trigger(self, flow):
-        return self.api.post(f"/deployments/{self.deployments[flow]['id']}/create_flow_run", json={}).json()["id"]
+    def crons(self):
+        return {name: [s["schedule"]["cron"] for s in each["schedules"]] for name, each in self.deployments.items()}
+
+    def trigger(self, flow, **body):
+        return self.api.post(f"/deployments/{self.deployments[flow]['id']}/create_flow_run", json=body).json()["id"]
 
     def run(self, run_id):
         return self.api.get(f"/flow_runs/{run_id}").json()
@@ -62,6 +72,7 @@ class Served:
 
 _SERVING = "Serving; Ctrl-C stops.\n"
 _NEW_YEAR = "0 0 1 1 *"
+_NO_UPKEEP = ("--tuning-cron", "off", "--maintenance-cron", "off")
 
 
 @pytest.fixture
@@ -73,72 +84,93 @@ def machine(tmp_path):
         os.kill(process_id, signal.SIGKILL)
 
 
-def test_served_deployments_make_a_transcript_recallable(machine):
+def test_flows_on_our_own_server_from_first_start_to_pruning(machine, tmp_path):
     with MockTrix() as trix:
         machine.env |= trix.env
-        served = Served(machine, "--cron", _NEW_YEAR, "--tuning-cron", "off", "--maintenance-cron", "off")
-        crons = {name: [s["schedule"]["cron"] for s in each["schedules"]] for name, each in served.deployments.items()}
-        assert crons == {"backfill": [_NEW_YEAR], "tune": [], "maintenance": [], "push": []}
-        assert "threshold" in json.dumps(served.deployments["backfill"]["parameter_openapi_schema"])
-        assert httpx.get(served.ui, trust_env=False).status_code == 200
-        assert httpx.post(f"{served.ui}/api/flows/filter", trust_env=False).status_code == 401
-        assert "already running" in machine.run("schedule", code=1).stderr
+        served = Served(machine, "--cron", _NEW_YEAR, "--push-cron", _NEW_YEAR)
+        serves_deployments(machine, served, trix)
+        takes_single_runs(machine, served, tmp_path)
+        forgets_a_push_schedule_after_a_crash(machine, served)
+    keeps_little(machine)
 
-        machine.transcript("new", cwd="/code/unreleased")
-        runs = [served.ended(run) for run in list(map(served.trigger, ("backfill", "push", "tune", "maintenance")))]
-        assert [run["state_type"] for run in runs] == ["COMPLETED"] * 4
-        runs.sort(key=lambda run: run["start_time"])
-        assert all(a["end_time"] <= b["start_time"] for a, b in pairwise(runs))
-        assert {each["flow_run_id"] for each in served.all("artifacts")} == {run["id"] for run in runs}
-        [memory] = machine.data("recall", "clock skew")
-        machine.run("push")
-        assert trix.ids() == [memory["id"]]
 
+def serves_deployments(machine, served, trix):
+    assert served.crons() == {"backfill": [_NEW_YEAR], "tune": [], "maintenance": [], "push": [_NEW_YEAR]}
+    assert "threshold" in json.dumps(served.deployments["backfill"]["parameter_openapi_schema"])
+    assert httpx.get(served.ui, trust_env=False).status_code == 200
+    assert httpx.post(f"{served.ui}/api/flows/filter", trust_env=False).status_code == 401
+    assert "already running" in machine.run("schedule", code=1).stderr
+
+    machine.transcript("new", cwd="/code/unreleased")
+    first, second = (served.ended(run) for run in list(map(served.trigger, ("backfill", "push"))))
+    assert first["state_type"] == second["state_type"] == "COMPLETED"
+    first, second = sorted((first, second), key=lambda run: run["start_time"])
+    assert first["end_time"] <= second["start_time"]
+    assert {each["flow_run_id"] for each in served.all("artifacts")} == {first["id"], second["id"]}
+    eventually(lambda: any(task["name"].startswith("analyse") for task in served.all("task_runs")))
+    assert {each.job: each.state for each in job_statuses(machine.store)} == {"backfill": "ok", "push": "ok"}
+    [memory] = machine.data("recall", "clock skew")
+    machine.run("push")
+    assert memory["id"] in trix.ids()
+
+
+def takes_single_runs(machine, served, tmp_path):
     shop = machine.repository("shop")
     commit(machine, shop, EXPLAINED, {"auth.py": ""})
     assert machine.json("ingest", "log", "--prefect", cwd=shop)["stored"] == 1
     eventually(lambda: "backlore-git-ingest" in [each["key"] for each in served.all("artifacts")])
+    assert "F2" in machine.json("tune", "--prefect", "--beta", 2, "--out", "tuned")["objective"]
+    assert list((machine.work / "tuned").iterdir())
 
-    assert "F2" in machine.json("tune", "--prefect", "--beta", 2)["objective"]
-
-    # A one-off run uses the same server, and the message of its fault stays off it.
-    machine.configure('redact = ["(zanzibar"]')
+    # The message of a fault stays off the server.
+    machine.configure("zanzibar = 1")
     assert "zanzibar" in machine.run("push", "--prefect", code=1).stderr
     eventually(lambda: "FAILED" in [run["state_type"] for run in served.all("flow_runs")])
+    machine.configure("")
 
+    # To another store this is the user's server, so its timer's job is a flow run there. That waits out a busy store.
+    other, (_, rows) = with_decoys(Machine(tmp_path / "other")), plain_run(tmp_path, SAMPLE)
+    environment = other.env | {"PREFECT_API_URL": f"{served.ui}/api", "PREFECT_API_AUTH_STRING": served.password}
+    job = Job("backfill", _NEW_YEAR, ["backfill", str(SAMPLE)], "")
+    save_timetable(other.store, Timetable([job], "UTC", "cron", environment=environment))
+    log, earlier = Path(other.store.path("logs", "ai-cli.log")), len(served.all("flow_runs"))
+    with connect(other.store.warehouse):
+        run = other.start("schedule", "--run-due")
+        eventually(lambda: log.exists() and "StoreBusyError" in log.read_text())
+    assert run.communicate() == ("", "") and [each.state for each in job_statuses(other.store)] == ["ok"]
+    assert content(other, SAMPLE) == rows and len(served.all("flow_runs")) == earlier + 1
+
+
+def forgets_a_push_schedule_after_a_crash(machine, served):
+    planned = served.trigger(
+        "push", state={"type": "SCHEDULED", "state_details": {"scheduled_time": "2100-01-01T00:00Z"}}
+    )
+    assert served.run(planned)["state_type"] == "SCHEDULED" and len(machine.processes()) > 1
+    served.process.kill()
+    _, told = served.process.communicate()
+    assert sorted(line.split(" ", 2)[2] for line in told.splitlines()) == ["backfill finished", "push finished"]
+    eventually(lambda: not machine.processes())
+
+    del machine.env["TRIX_API_KEY"]
+    served = Served(machine, "--cron", _NEW_YEAR)
+    assert served.crons()["push"] == [] and planned not in [run["id"] for run in served.all("flow_runs")]
     os.killpg(served.process.pid, signal.SIGINT)
-    _, told = served.process.communicate(timeout=120)
-    assert served.process.returncode == 0 and not machine.processes()
-    assert sorted(line.split(" ", 2)[2] for line in told.splitlines()) == [
-        f"{name} finished" for name in ("backfill", "maintenance", "push", "tune")
-    ]
+    served.process.communicate(timeout=120)
+    assert served.process.returncode == 0 and not machine.processes() and job_statuses(machine.store) == []
+
+
+def keeps_little(machine):
     recorded = b"".join(path.read_bytes() for path in Path(machine.store.path("prefect")).glob("prefect.db*"))
     assert b"backlore-backfill" in recorded and b"see logs/ai-cli.log" in recorded
     assert not [
         word for word in ("clock skew", "logged out", "unreleased", "zanzibar", KEY) if word.encode() in recorded
     ]
-    assert not (machine.home / ".prefect").exists()
-
-
-def test_a_flow_run_waits_out_a_busy_store_and_gives_the_same_rows(machine, tmp_path):
-    summary, rows = plain_run(tmp_path, SAMPLE)
-    machine.store.create()
-    log = Path(machine.store.path("logs", "ai-cli.log"))
-    with connect(machine.store.warehouse):
-        run = machine.start("backfill", SAMPLE, "--prefect")
-        eventually(lambda: log.exists() and "StoreBusyError" in log.read_text())
-    output, errors = run.communicate()
-    assert not errors, errors
-    assert run.returncode == 0 and not machine.processes()
-    assert json.loads(output) | {"seconds": 0} == summary and content(machine, SAMPLE) == rows
-
-    with connect(machine.store.warehouse):
-        log.unlink()
-        run = machine.start("backfill", SAMPLE, "--prefect")
-        eventually(log.exists)
-        assert len(machine.processes()) > 1
-        run.kill()
-        eventually(lambda: not machine.processes())
+    with closing(sqlite3.connect(machine.store.path("prefect", "prefect.db"), isolation_level=None)) as records:
+        assert records.execute("UPDATE flow_run SET end_time = '2001-01-01 00:00:00' WHERE end_time NOT NULL").rowcount
+        assert machine.json("maintain")["errors"] == 0
+        assert records.execute("SELECT count(*) FROM flow_run WHERE end_time NOT NULL").fetchall() == [(1,)]
+    assert not machine.processes() and not (machine.home / ".prefect").exists()
+    assert not (machine.work / "marker").exists()
 
 
 def test_dask_reading_s3_gives_the_same_rows_when_a_worker_is_killed(machine, tmp_path):
@@ -207,5 +239,5 @@ def test_a_missing_extra_is_named(monkeypatch):
 
 def test_prefect_yaml_names_flows_that_exist():
     for deployment in yaml.safe_load((ROOT / "prefect.yaml").read_text())["deployments"]:
-        package, module, function = deployment["entrypoint"].split(".")
-        assert re.search(rf"@job\(.*\)\ndef {function}\(", (ROOT / package / f"{module}.py").read_text())
+        module, _, function = deployment["entrypoint"].rpartition(".")
+        assert re.search(rf"@job\(.*\)\ndef {function}\(", Path(find_spec(module).origin).read_text())

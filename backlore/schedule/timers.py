@@ -35,6 +35,7 @@ class Systemd(Timer):
     def install(self, command: Sequence[str], minutes: Sequence[int]) -> None:
         words = " ".join('"' + re.sub(r'[\\"]', r"\\\g<0>", word).replace("%", "%%") + '"' for word in command)
         program, _, arguments = words.partition('" ')
+        when = ",".join(f"{minute:02}" for minute in minutes)
         service, timer = self._files()
         _write(
             service,
@@ -45,7 +46,7 @@ class Systemd(Timer):
         _write(
             timer,
             "[Unit]\nDescription=Backlore's schedule\n\n"
-            f"[Timer]\nOnCalendar=*:{','.join(f'{minute:02}' for minute in minutes)}\nPersistent=true\nAccuracySec=10s\n\n"
+            f"[Timer]\nOnCalendar=*:{when}\nPersistent=true\nAccuracySec=10s\n\n"
             "[Install]\nWantedBy=timers.target\n",
         )
         _call("systemctl", "--user", "daemon-reload")
