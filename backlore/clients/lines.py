@@ -15,6 +15,7 @@ from backlore.errors import BackloreError
 
 MAX_LINE_BYTES = 64 << 20
 MAX_DOCUMENT_BYTES = 4 * MAX_LINE_BYTES
+DAMAGED = "its JSON is cut off or damaged"
 _BUFFER_BYTES = 1 << 20
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _BOM = b"\xef\xbb\xbf"
@@ -77,7 +78,7 @@ class Transcript:
     def document(self) -> Any:
         """The whole of a file that holds one JSON value."""
         if (value := decode(b"".join(self.lines()), _VALUE)) is None:
-            raise BackloreError("its JSON is cut off or damaged")
+            raise BackloreError(DAMAGED)
         return value
 
     def preview(self) -> Iterator[bytes]:

@@ -1,5 +1,7 @@
 """Gives a unit of files to the client that wrote it."""
 
+import codecs
+import re
 from collections.abc import Sequence
 from itertools import islice
 
@@ -7,8 +9,9 @@ from backlore.clients import tools
 from backlore.clients.contract import Client
 from backlore.clients.draft import NotASessionError
 from backlore.clients.finishing import finish
-from backlore.clients.lines import MAX_LINE_BYTES, Tally, Transcript
+from backlore.clients.lines import DAMAGED, MAX_LINE_BYTES, Tally, Transcript
 from backlore.clients.registry import CLIENTS
+from backlore.errors import BackloreError
 from backlore.model.records import Session
 from backlore.model.source import Source, Unit
 from backlore.policy.redaction import Redactor
@@ -16,6 +19,7 @@ from backlore.policy.redaction import Redactor
 __all__ = ["NotASessionError", "Tally", "read_session", "read_sessions"]
 
 _PROBED_LINES = 200
+_SOUNDS_LIKE_A_CHAT = re.compile(rb'"(?:sessionId|messages|requests|role)"')
 
 
 def read_sessions(unit: Unit, redact: Redactor, tally: Tally) -> list[Session]:
@@ -45,11 +49,15 @@ def recognise(record: object) -> Client | None:
 
 
 def _writer_of(transcript: Transcript) -> Client:
-    is_empty = True
+    first = b""
     for line in islice(transcript.preview(), _PROBED_LINES):
-        is_empty = False
+        first = first or line
         if client := recognise(tools.value_of(line)):
             return client
     if transcript.tally.bad_lines:
         raise NotASessionError(f"a line is over the limit of {MAX_LINE_BYTES >> 20} MiB")
-    raise NotASessionError("empty" if is_empty else "not a transcript")
+    if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise BackloreError("it is UTF-16; save it as UTF-8")
+    if transcript.path.endswith(".json") and _SOUNDS_LIKE_A_CHAT.search(first[:2000]) and tools.value_of(first) is None:
+        raise BackloreError(DAMAGED)
+    raise NotASessionError("not a transcript" if first else "empty")

@@ -2,10 +2,14 @@
 
 import json
 import os
-from typing import Any
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, TypeVar
 
 from backlore.clients.loose import inside
+from backlore.model.source import source_at
 
+T = TypeVar("T")
 _MAX_BYTES = 64 << 20
 
 
@@ -42,3 +46,13 @@ def setting(path: str, *keys: str) -> Any:
         except (ValueError, RecursionError):
             return None
     return inside(value, *keys)
+
+
+def until_changed(read: Callable[[str], T]) -> Callable[[str], T]:
+    """Remembers what `read` makes of a file or folder that many sessions share, such as an index of titles."""
+
+    @lru_cache(maxsize=8)
+    def of_version(path: str, _size: int, _modified_ns: int) -> T:
+        return read(path)
+
+    return lambda path: of_version(*source_at(path)[:3])

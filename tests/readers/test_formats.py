@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from backlore.clients.prose import spoken
 from backlore.clients.reading import NotASessionError, Tally
+from backlore.errors import BackloreError
 from tests.readers.reading import codex, read, texts
 from tests.support import SAMPLE, SHARED, VALUABLE, claude_records, needs_shared, write_lines
 
@@ -192,6 +193,19 @@ def test_codex_wrappers_rollbacks_and_answers(tmp_path):
 def test_what_is_no_session_says_why(tmp_path, content, reason):
     (path := tmp_path / "a.jsonl").write_text(content)
     with pytest.raises(NotASessionError, match=reason):
+        read(path)
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        (b'{"sessionId": "a", "requests": [{"mess', "cut off"),
+        ('{"role": "user", "content": "a"}'.encode("utf-16"), "UTF-16"),
+    ],
+)
+def test_a_chat_that_cannot_be_read_fails_with_the_cause(tmp_path, content, reason):
+    (path := tmp_path / "a.json").write_bytes(content)
+    with pytest.raises(BackloreError, match=reason):
         read(path)
 
 

@@ -4,13 +4,12 @@ import os
 import re
 from collections.abc import Container
 from contextlib import suppress
-from functools import lru_cache
 from glob import escape, glob
 from itertools import islice
 
 from backlore.clients.claude.records import RECORD, Message
 from backlore.clients.lines import Tally, Transcript, decode
-from backlore.clients.side_files import setting
+from backlore.clients.side_files import setting, until_changed
 
 _COPIES_ITS_PARENT = re.compile(r"(.*)[/\\]subagents[/\\]agent-a(?:compact|side_question)-[^/\\]*")
 _SUMMARY = b'{"type":"summary"'
@@ -27,7 +26,7 @@ def side_title(path: str, uuids: Container[str], generated: str | None) -> str |
     if generated:
         return generated
     folder, session = os.path.split(stem)
-    titles = _filed_titles(folder, os.stat(folder or ".").st_mtime_ns)
+    titles = _filed_titles(folder)
     return titles.get(session) or next((title for leaf, title in titles.items() if leaf in uuids), None)
 
 
@@ -40,8 +39,8 @@ def parents_replies(path: str) -> set[str]:
     return set()
 
 
-@lru_cache(maxsize=16)
-def _filed_titles(folder: str, _modified_ns: int) -> dict[str, str]:
+@until_changed
+def _filed_titles(folder: str) -> dict[str, str]:
     """Titles by session id, from the folder's index, and by record id, from the top of later sessions' files."""
     titles = {}
     entries = setting(os.path.join(folder, "sessions-index.json"), "entries")

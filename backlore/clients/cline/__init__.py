@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 TASK, REQUESTS, SESSION = "ui_messages.json", "api_conversation_history.json", ".messages.json"
 _NO_TRANSCRIPTS = ("task_metadata.json", "history_item.json", "context_history.json", ".compaction.json")
+TASK_ID = re.compile(r"\d{13}|[0-9a-f-]{36}")  # Cline's is the time at which it began, and Roo Code's a UUID
 _SESSION_FOLDER = re.compile(r"\d{13}_\w{1,20}")
 
 
@@ -56,13 +57,15 @@ class Cline(Client):
     def units(self, sources: Sequence[Source]) -> Iterator[Unit]:
         for source in sources:
             folder, name = os.path.split(source.path)
-            if name == TASK:
+            if name == TASK and TASK_ID.fullmatch(os.path.basename(folder)):
                 stamp = source_at(os.path.join(folder, REQUESTS)).size
                 yield (source._replace(stamp=stamp, client=self.name),)
             elif name.endswith(SESSION) and _SESSION_FOLDER.fullmatch(session := os.path.basename(folder)):
                 stamp = source_at(os.path.join(folder, f"{session}.json")).modified_ns  # it holds the title
                 yield (source._replace(stamp=stamp, client=self.name),)
-            elif name.endswith(SESSION) or (name == REQUESTS and not os.path.exists(os.path.join(folder, TASK))):
+            elif name.endswith((TASK, SESSION)) or (
+                name == REQUESTS and not os.path.exists(os.path.join(folder, TASK))
+            ):
                 yield (source,)
 
     def read(self, transcript: Transcript) -> list[Draft]:

@@ -6,12 +6,12 @@ from collections import defaultdict, deque
 from typing import Any
 
 from backlore.clients import tools
-from backlore.clients.cline import REQUESTS, TASK
+from backlore.clients.cline import REQUESTS, TASK, TASK_ID
 from backlore.clients.draft import Draft
 from backlore.clients.finishing import milliseconds
 from backlore.clients.lines import Transcript
 from backlore.clients.loose import count_in, inside, list_in, text_in
-from backlore.clients.side_files import setting
+from backlore.clients.side_files import setting, until_changed
 from backlore.model.records import Action, Event
 
 _ACTIONS: dict[str, Action] = {
@@ -19,7 +19,6 @@ _ACTIONS: dict[str, Action] = {
     "newFileCreated": "write",
     **dict.fromkeys(("editedExistingFile", "appliedDiff", "insertContent", "searchAndReplace", "fileDeleted"), "edit"),
 }
-_ROO_ID = re.compile(r"[0-9a-f-]{36}")  # Cline names a task for the time at which it began
 _FOLDER = re.compile(r"# Current (?:Working|Workspace) Directory \((.{1,1000}?)\) Files")
 _MODEL = re.compile(r"<model>([^<>\n]{1,200})</model>")
 _COMMAND_RESULT = re.compile(r"\[execute_command for '(.*?)'\] Result:\s*(.*)", re.DOTALL)
@@ -30,12 +29,12 @@ def read(messages: list[Any], transcript: Transcript) -> list[Draft]:
     transcript.tally.records += len(messages)
     folder, name = os.path.split(transcript.path)
     task_id = os.path.basename(folder) if name == TASK else ""
-    if not (task_id.isdigit() or _ROO_ID.fullmatch(task_id)):
+    if not TASK_ID.fullmatch(task_id):
         task_id = str(inside(messages, 0, "ts"))
     listed = _listing(folder, task_id)
     parent = text_in(listed, "rootTaskId") or text_in(listed, "parentTaskId")
     history = _History(setting(os.path.join(folder, REQUESTS)))
-    task, spender = (Draft("roo" if _ROO_ID.fullmatch(task_id) else "cline") for _ in range(2))
+    task, spender = (Draft("roo" if "-" in task_id else "cline") for _ in range(2))
     task.native_id, spender.native_id, spender.is_subagent = task_id, parent, True
     task.cwd = text_in(listed, "cwdOnTaskInitialization") or text_in(listed, "workspace") or history.folder
     spender.cwd = task.cwd
@@ -54,8 +53,12 @@ def _listing(folder: str, task_id: str) -> Any:
     """Roo Code describes a task in its folder, and Cline in one index for all of them."""
     if own := setting(os.path.join(folder, "history_item.json")):
         return own
-    index = setting(os.path.join(os.path.dirname(os.path.dirname(folder)), "state", "taskHistory.json"))
-    return next((each for each in list_in(index) if text_in(each, "id") == task_id), None)
+    return _index(os.path.join(os.path.dirname(os.path.dirname(folder)), "state", "taskHistory.json")).get(task_id)
+
+
+@until_changed
+def _index(path: str) -> dict[str, Any]:
+    return {text_in(each, "id"): each for each in list_in(setting(path))}
 
 
 class _History:

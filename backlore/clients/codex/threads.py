@@ -2,10 +2,9 @@
 
 import os
 import re
-from functools import lru_cache
 from glob import escape, glob
 
-from backlore.clients.side_files import parsed, side_text
+from backlore.clients.side_files import parsed, side_text, until_changed
 
 FOLDERS = ("sessions", "archived_sessions")
 _ID = "[0-9a-f-]{36}"
@@ -23,12 +22,7 @@ def thread_title(path: str) -> str | None:
 
 def thread_titles(folder: str) -> dict[str, str]:
     """The names of the threads, for a folder of transcripts."""
-    index = os.path.join(_root(folder), "session_index.jsonl")
-    try:
-        status = os.stat(index)
-    except OSError:
-        return {}
-    return _titles(index, status.st_size, status.st_mtime_ns) if os.path.isfile(index) else {}
+    return _titles(os.path.join(_root(folder), "session_index.jsonl"))
 
 
 def files_of_thread(thread: str, near: str) -> list[str]:
@@ -44,8 +38,8 @@ def _root(folder: str) -> str:
     return folder[: max(folder.rfind(os.sep + name) for name in FOLDERS)] if "sessions" in folder else folder
 
 
-@lru_cache(maxsize=4)
-def _titles(index: str, _size: int, _modified_ns: int) -> dict[str, str]:
+@until_changed
+def _titles(index: str) -> dict[str, str]:
     titles = {}
     for line in side_text(index).split("\n"):
         match parsed(line):
