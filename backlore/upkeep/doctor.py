@@ -23,6 +23,7 @@ from backlore.policy.gate import Gate
 from backlore.policy.redaction import Redactor
 from backlore.projects.repository import project_name
 from backlore.projects.resolve import HASHED
+from backlore.schedule.health import schedule_summary, schedule_warnings
 from backlore.search.index import indexed_ids, is_sound
 from backlore.search.publish import republish
 from backlore.settings import Settings
@@ -48,7 +49,7 @@ class Finding:
 def examine(home: Home, *, fix: bool = False) -> list[Row]:
     """With `fix`, what can be repaired without changing a memory or another program's file is."""
     report: list[Row] = []
-    for check in (_settings, _permissions, _project, _hooks, _formats, _index, _transcripts, _deleted_text):
+    for check in (_settings, _permissions, _project, _hooks, _formats, _index, _transcripts, _schedule, _deleted_text):
         name = check.__name__.strip("_").replace("_", " ")
         try:
             for finding in list(check(home)):
@@ -165,6 +166,11 @@ def _formats(home: Home) -> Iterator[Finding]:
             fix = "mend the cause, then: backlore backfill" if has_failed else f"if they hold work, {upgrade}"
             findings.append(Finding("warning", f"files that gave nothing ({reason}): {_some(paths)}", fix))
     yield from findings or [Finding("ok", "every transcript was understood")]
+
+
+def _schedule(home: Home) -> Iterator[Finding]:
+    warnings = [Finding("warning", each, "backlore schedule --status") for each in schedule_warnings(home)]
+    yield from warnings or [Finding("ok", schedule_summary(home))]
 
 
 def _deleted_text(home: Home) -> Iterator[Finding]:

@@ -8,7 +8,6 @@ import time
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from backlore.writer.transaction import writing
 from tests.library.support import about, fork, found_by, session_ids
 from tests.support import TRIVIAL, VALUABLE
 
@@ -103,7 +102,6 @@ def test_doctor_notices_an_index_that_lacks_a_memory(machine):
     machine.run("store", "Second thought")
     shutil.rmtree(machine.store.index)
     shutil.copytree(machine.work / "earlier", machine.store.index)
-    with writing(machine.store):
-        pass
-    assert "disagree on 1 " in findings(machine, "--fix")["index"]["message"]
+    assert findings(machine)["index"]["status"] == "error"
+    assert findings(machine, "--fix")["index"]["status"] == "fixed"
     assert len(found_by(machine, "thought")) == 2

@@ -19,6 +19,7 @@ def status(home: Home, as_json: bool) -> None:
     from backlore.clients.registry import CLIENTS
     from backlore.policy.gate import Gate
     from backlore.projects.repository import project_repository
+    from backlore.schedule.health import schedule_summary, schedule_warnings
     from backlore.warehouse.connection import reading
     from backlore.warehouse.health import counts
     from backlore.warehouse.projects import catalog_of
@@ -41,6 +42,8 @@ def status(home: Home, as_json: bool) -> None:
         "threshold": here.threshold,
         "home": home.folder,
         **held._asdict(),
+        "schedule": schedule_summary(home),
+        "warnings": schedule_warnings(home),
         "size_bytes": home.size(),
     }
     print_record(record, as_json)
