@@ -72,6 +72,7 @@ class Backfill:
         self._changed: set[str] = set()
         self._stored: set[str] = set()
         self._stale: list[str] = []
+        self._batches_left = 0
         self._units: list[Unit] = []
         self._started, self._started_ns = time.monotonic(), time.time_ns()
 
@@ -99,14 +100,19 @@ class Backfill:
             self._apply_choices(store, planned.unchanged)
             self._stale = [] if request.dry_run else stale_sessions(store.db, analyser)
             erased = erased_keys(store.db) if planned.to_read else frozenset()
+            store.is_followed = bool(planned.to_read)
         recipe = Recipe(analyser, tuple(settings.redact), erased)
-        return list(batches(planned.to_read, BATCH_BYTES, BATCH_SESSIONS)), recipe
+        work = list(batches(planned.to_read, BATCH_BYTES, BATCH_SESSIONS))
+        self._batches_left = len(work)
+        return work, recipe
 
     def commit(self, batch: Batch) -> None:
         """Safe to repeat after a fault."""
         with self._open(self.home) as store:
             changed = self.write(store, batch)
             stored = selected_ids(store.db, Selection(ids=changed, state=State.STORED)) if changed else []
+            store.is_followed = self._batches_left > 1
+        self._batches_left -= 1
         self._changed.update(changed)
         self._stored = self._stored.difference(changed).union(stored)
         self.summary.count(batch.files)
@@ -119,7 +125,7 @@ class Backfill:
         committed = commit_sessions(store, batch)
         if committed.to_derive:
             rederive(store, committed.to_derive)
-        self._apply_choices(store, batch.files)
+        store.touched = committed.touched.union(self._apply_choices(store, batch.files))
         self._sweep.notice(store, batch.files)
         store.folders.save()
         return committed.changed
@@ -188,7 +194,9 @@ class Backfill:
             changed = " ".join(sorted(self._changed)[:_IDS_IN_THE_LOG])
             log(self.home, ACTIVITY, f"backfill: changed [{changed}], not read {dict(reasons)}")
 
-    def _apply_choices(self, store: Store, files: list[SourceFile]) -> None:
+    def _apply_choices(self, store: Store, files: list[SourceFile]) -> list[str]:
+        """Returns the sessions of these files."""
         ids = [file.session_id for file in files if file.status == "read" and file.session_id]
         self.session_ids.update(ids)
         choose(store.db, ids, space=self.request.space, threshold=self.request.threshold)
+        return ids

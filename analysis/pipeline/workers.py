@@ -9,6 +9,7 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from backlore.analysis.pipeline.allowance import allowed_cpus, allowed_memory
 from backlore.analysis.pipeline.version import Recipe
 from backlore.errors import BackloreError
 from backlore.model.source import Unit
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 # Takes the batches to analyse, and yields the results in any order.
 Runner = Callable[[Sequence[list[Unit]], Recipe], Generator[Batch, None, None]]
 MAX_WORKERS = 4  # beyond this the one writer is the limit, and each worker costs memory
+_WRITER_BYTES, _WORKER_BYTES = 400 << 20, 300 << 20  # the most that each is expected to hold
 
 
 def analyse_batch(units: list[Unit], recipe: Recipe) -> Batch:
@@ -28,9 +30,15 @@ def analyse_batch(units: list[Unit], recipe: Recipe) -> Batch:
     return analyse(units, recipe)
 
 
+def worker_count(batches: int) -> int:
+    """With 1, the batches are analysed in this process."""
+    if (count := min(allowed_cpus(), MAX_WORKERS, batches)) <= 1:
+        return 1
+    return max(min(count, (allowed_memory() - _WRITER_BYTES) // _WORKER_BYTES), 1)
+
+
 def run_locally(batches: Sequence[list[Unit]], recipe: Recipe) -> Generator[Batch, None, None]:
-    workers = min(os.cpu_count() or 1, MAX_WORKERS, len(batches))
-    if workers <= 1:
+    if (workers := worker_count(len(batches))) == 1:
         yield from (analyse_batch(units, recipe) for units in batches)
         return
     import multiprocessing
@@ -61,7 +69,7 @@ def run_locally(batches: Sequence[list[Unit]], recipe: Recipe) -> Generator[Batc
         for _ in range(workers):
             ours, theirs = context.Pipe()
             with theirs:
-                (process := context.Process(target=_work, args=(theirs, gc.get_threshold()))).start()
+                (process := context.Process(target=_work, args=(theirs, os.getpid(), gc.get_threshold()))).start()
             processes.append(process)
             idle.put(ours)
         while waiting or running:
@@ -75,19 +83,14 @@ def run_locally(batches: Sequence[list[Unit]], recipe: Recipe) -> Generator[Batc
         threads.shutdown(cancel_futures=True)
 
 
-def _work(pipe: Connection[Any, Any], thresholds: tuple[int, int, int]) -> None:
-    import multiprocessing
+def _work(pipe: Connection[Any, Any], parent: int, thresholds: tuple[int, int, int]) -> None:
     import signal
-    import threading
 
-    def end_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
+    from backlore.processes import end_with
 
     gc.set_threshold(*thresholds)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    end_with(parent)
     os.environ.update(POLARS_MAX_THREADS="1")
     with suppress(EOFError, OSError):  # the parent has gone
         while job := pipe.recv():

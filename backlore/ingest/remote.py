@@ -1,15 +1,21 @@
 """Lists transcripts behind an fsspec URL."""
 
 import re
+import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
+from email.utils import parsedate_to_datetime
+from functools import partial
 from typing import Any
 
 from backlore.errors import BackloreError, needs_extra
+from backlore.model.ids import fingerprint
 from backlore.model.source import Source
 
 # What the file systems call a file's time in a listing.
-_TIME_FIELDS = ("LastModified", "last_modified", "mtime", "updated", "modify")
+_TIME_FIELDS = ("LastModified", "Last-Modified", "last_modified", "mtime", "updated", "modify")
+_REQUESTS_AT_ONCE = 8
 
 
 class UnreachableError(BackloreError, ConnectionError):
@@ -17,34 +23,60 @@ class UnreachableError(BackloreError, ConnectionError):
 
 
 def remote_sources(url: str, is_wanted: Callable[[str], bool]) -> list[Source]:
-    """One listing gives every file's size and time. `is_wanted` gets each path below the URL."""
+    """Mostly one listing gives every file's size and time. `is_wanted` gets each path below the URL."""
     try:
         import fsspec
 
         filesystem, root = fsspec.url_to_fs(url)
-        found = filesystem.find(root, detail=True)
+        listed = filesystem.find(root, detail=True)
+        below = {path: path.removeprefix(root.rstrip("/")).lstrip("/") for path in listed}
+        found = {path: details for path, details in listed.items() if not below[path] or is_wanted(below[path])}
+        # A web server's index page names files and says nothing of them, so each one is asked about.
+        unknown = [path for path, details in found.items() if details["size"] is None]
+        with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+            found.update(zip(unknown, pool.map(partial(_details, filesystem), unknown), strict=True))
     except ImportError as error:
         raise BackloreError(f"reading {url} {needs_extra('remote')} ({error})") from None
     except Exception as error:  # each file system has faults of its own
         passing = re.search("Connect|Timeout", type(error).__name__)
         raise (UnreachableError if passing else BackloreError)(f"cannot list {url}: {error}") from None
-    if not found:
+    if not listed:
         raise BackloreError(f"no such file or folder: {url}")
     # The URL is kept as it was given, because the listing's paths lack its host and anything chained to it.
     first, chain, rest = url.partition("::")
     folder = first if first.endswith("/") else first + "/"
-    sources = []
-    for path, details in found.items():
-        below = path.removeprefix(root.rstrip("/")).lstrip("/")
-        if not below or is_wanted(below):
-            address = folder + below + chain + rest if below else url
-            sources.append(Source(address, details["size"] or 0, _modified_ns(details)))
-    return sources
+    return [
+        Source(
+            folder + below[path] + chain + rest if below[path] else url,
+            details["size"] or 0,
+            _modified_ns(details),
+            stamp=_stamp(details),
+        )
+        for path, details in found.items()
+    ]
+
+
+def _details(filesystem: Any, path: str) -> dict[str, Any]:
+    """A dead link costs only itself: reading it will name the fault."""
+    try:
+        return dict(filesystem.info(path))
+    except FileNotFoundError:
+        return {"size": None}
+
+
+def _stamp(details: dict[str, Any]) -> int:
+    """A file whose server tells neither a size nor a version is read on every run."""
+    version = details.get("ETag") or details.get("etag")
+    if not version and details["size"] is None and not _modified_ns(details):
+        return time.time_ns()
+    return fingerprint(str(version).encode()) if version else 0
 
 
 def _modified_ns(details: dict[str, Any]) -> int:
     """0 where the listing has no time, so that a change of size alone is noticed."""
-    time = next((details[name] for name in _TIME_FIELDS if details.get(name)), 0)
-    if isinstance(time, str):
-        time = datetime.fromisoformat(time if "-" in time else f"{time[:8]}T{time[8:]}Z")
-    return int((time.timestamp() if isinstance(time, datetime) else time) * 1e9)
+    moment = next((details[name] for name in _TIME_FIELDS if details.get(name)), 0)
+    if isinstance(moment, str) and "," in moment:
+        moment = parsedate_to_datetime(moment)
+    elif isinstance(moment, str):
+        moment = datetime.fromisoformat(moment if "-" in moment else f"{moment[:8]}T{moment[8:]}Z")
+    return int((moment.timestamp() if isinstance(moment, datetime) else moment) * 1e9)

@@ -30,8 +30,11 @@ SELECT id, key, owner, false AS is_copy
 FROM claims SEMI JOIN pairs USING (id, owner) ANTI JOIN from_one_template USING (id, owner)"""
 
 
-def settle_forks(db: Connection, ids: Sequence[str]) -> None:
-    """Give each event that these sessions share with others to one of them: the original, else the first to end."""
+def settle_forks(db: Connection, ids: Sequence[str]) -> set[str]:
+    """Give each event that these sessions share with others to one of them: the original, else the first to end.
+
+    Returns the sessions whose share may have changed.
+    """
     wanted = among(ids)
     db.execute(
         f"""CREATE OR REPLACE TEMP TABLE shared AS
@@ -42,11 +45,11 @@ def settle_forks(db: Connection, ids: Sequence[str]) -> None:
         SELECT key, list(id) AS holders FROM events SEMI JOIN touched USING (key) GROUP BY key
         HAVING count(*) > 1 OR key IN (SELECT key FROM inherited)"""
     )
-    [lost] = column(db, f"DELETE FROM inherited WHERE key IN (SELECT key FROM shared) OR id IN {wanted}")
-    if column(db, "SELECT 1 FROM shared LIMIT 1"):
+    lost = column(db, f"DELETE FROM inherited WHERE key IN (SELECT key FROM shared) OR id IN {wanted} RETURNING id")
+    if holders := column(db, "SELECT DISTINCT unnest(holders) FROM shared"):
         db.execute(_INHERIT)
     elif not lost:
-        return
+        return set()
     # A session that has nothing of its own but usage is a copy.
     db.execute(
         """UPDATE inherited SET is_copy = NOT is_copy
@@ -54,3 +57,4 @@ def settle_forks(db: Connection, ids: Sequence[str]) -> None:
             SELECT id FROM own_events WHERE role != 'usage' AND id IN (SELECT id FROM inherited)
         ))"""
     )
+    return {*lost, *holders}

@@ -6,6 +6,7 @@ _COMMAND_SECONDS = 600  # from a `git commit` call to its commit, which hooks ma
 _EDIT_SECONDS = 7200  # from a session's edit to a commit that no session is known to have made
 _LINKED_COMMITS = "linked_commits"
 _IS_CHANGED = "IN (SELECT id FROM changed)"
+_IS_COMMIT = "IN (SELECT id FROM commit_details)"
 
 _COMMITS = """
 SELECT bit_xor(hash(id, digest, project_id, is_reachable))
@@ -142,30 +143,37 @@ _SLOTS = """CREATE OR REPLACE TEMP MACRO slots(second, length) AS
     generate_series(floor((second - 60) / length)::BIGINT, floor(second / length)::BIGINT + 1)"""
 
 
-def relink(db: Connection) -> None:
-    """Bring `links` up to date. A session that changed costs little; a commit has every session looked at again."""
+def relink(db: Connection) -> set[str]:
+    """Bring `links` up to date, and return the memories whose links changed.
+
+    A session that changed costs little; a commit has every session looked at again.
+    """
+    relinked: set[str] = set()
     db.execute(_CHANGED_SESSIONS)
     if changed := bool(column(db, "SELECT 1 FROM changed LIMIT 1")):
         db.execute(
             f"""DELETE FROM linked_sessions WHERE id {_IS_CHANGED};
-            INSERT INTO linked_sessions FROM changed WHERE fingerprint IS NOT NULL; {_WORDS}"""
+            INSERT INTO linked_sessions BY NAME FROM changed WHERE fingerprint IS NOT NULL; {_WORDS}"""
         )
         has_plans = column(db, f"SELECT 1 FROM events WHERE role = 'plan' AND id {_IS_CHANGED} LIMIT 1")
         which = f"relation IN ('plan_for', 'implements') AND (id {_IS_CHANGED} OR target {_IS_CHANGED})"
-        _replace(db, "links", which, _PLANS if has_plans else "FROM links LIMIT 0")
+        relinked |= _replace(db, "links", which, _PLANS if has_plans else "FROM links LIMIT 0")
     [commits] = column(db, _COMMITS)
     if str(commits or "") != (get_state(db, _LINKED_COMMITS) or ""):
         set_state(db, _LINKED_COMMITS, str(commits or ""))
-        _replace(db, "links", "relation = 'replaced_by'", _REWRITES)
+        relinked |= _replace(db, "links", "relation = 'replaced_by'", _REWRITES)
         _pass_on_choices(db)
-        _replace(db, "links", "relation = 'reverted_by' AND id LIKE 'c%'", _REVERTS)
+        relinked |= _replace(db, "links", f"relation = 'reverted_by' AND id {_IS_COMMIT}", _REVERTS)
         db.execute("INSERT INTO changed FROM linked_sessions EXCEPT FROM changed")
     elif not (changed and commits):
-        return
+        return relinked
     if column(db, "SELECT 1 FROM changed LIMIT 1"):
         db.execute(_SLOTS)
         _replace(db, "commit_claims", f"session_id {_IS_CHANGED}", _CLAIMS)
-        _replace(db, "links", "relation LIKE 'made%' OR relation = 'reverted_by' AND id LIKE 's%'", _AUTHORSHIP)
+        relinked |= _replace(
+            db, "links", f"relation LIKE 'made%' OR relation = 'reverted_by' AND id NOT {_IS_COMMIT}", _AUTHORSHIP
+        )
+    return relinked
 
 
 def doubt_links(db: Connection) -> None:
@@ -174,21 +182,24 @@ def doubt_links(db: Connection) -> None:
     set_state(db, _LINKED_COMMITS, "doubted")
 
 
-def _replace(db: Connection, table: str, which: str, query: str) -> None:
-    """Rows that are already right stay, so that the file does not grow. `added` holds the others."""
+def _replace(db: Connection, table: str, which: str, query: str) -> set[str]:
+    """Rows that are already right stay, so that the file does not grow. `added` holds the others.
+
+    Returns the first column of the rows that came or went.
+    """
     db.execute(
         f"""CREATE OR REPLACE TEMP TABLE found AS FROM {table} LIMIT 0; INSERT INTO found {query};
-        CREATE OR REPLACE TEMP TABLE added AS FROM found EXCEPT FROM {table} WHERE {which};
-        DELETE FROM {table} WHERE ({which}) AND hash({table}) NOT IN (SELECT hash(found) FROM found);
-        INSERT INTO {table} FROM added"""
+        CREATE OR REPLACE TEMP TABLE added AS FROM found EXCEPT FROM {table} WHERE {which}"""
     )
+    gone = f"DELETE FROM {table} WHERE ({which}) AND hash({table}) NOT IN (SELECT hash(found) FROM found) RETURNING *"
+    return {*column(db, gone), *column(db, f"INSERT INTO {table} BY NAME FROM added RETURNING *")}
 
 
 def _pass_on_choices(db: Connection) -> None:
     """A rewritten commit keeps its space and its tags."""
     for table, name in (("choices", "name"), ("tags", "tag")):
         db.execute(
-            f"""INSERT INTO {table} SELECT DISTINCT ON (target, {name}) old.* REPLACE (target AS id)
+            f"""INSERT INTO {table} BY NAME SELECT DISTINCT ON (target, {name}) old.* REPLACE (target AS id)
             FROM {table} old JOIN added USING (id) WHERE (target, {name}) NOT IN (SELECT id, {name} FROM {table})
             ORDER BY chosen_at DESC"""
         )

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 class Committed(NamedTuple):
     changed: list[str]  # the sessions that are new, or whose events changed
     to_derive: list[str]  # those of them that were merged, whose derived rows the caller must recompute
-    written: list[str]  # the sessions of which any row was written
+    touched: set[str]  # the sessions of which any row was written
 
 
 def commit_sessions(store: Store, batch: Batch) -> Committed:
@@ -40,9 +40,8 @@ def commit_sessions(store: Store, batch: Batch) -> Committed:
     with staged(db, new_events=batch.subagent_usage):
         spending = add_subagent_usage(db, {session.id for session in (*wanted, *subagents)})
     written = sorted({*(session.id for session in settled.sessions), *spending})
-    if written:
-        settle_forks(db, written)
-    return Committed(settled.changed, list(settled.merged), written)
+    forks = settle_forks(db, written) if written else set()
+    return Committed(settled.changed, list(settled.merged), forks.union(written))
 
 
 def save_settled(db: Connection, settled: Settled, held: dict[str, SessionRow], arrived: pa.Table) -> None:

@@ -1,4 +1,4 @@
-"""The commit step's frame: every change is one transaction, after which the index is brought up to date."""
+"""Every change is one transaction, after which the links, the lessons and the index are brought up to date."""
 
 import os
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from backlore.errors import BackloreError
 from backlore.files import read_text, write_atomically
 from backlore.home import Home
 from backlore.policy.catalog import Catalog
+from backlore.search.generation import STAMP
 from backlore.search.index import is_sound
 from backlore.search.publish import publish
 from backlore.settings import Settings
@@ -20,12 +21,16 @@ from backlore.writer.links import relink
 from backlore.writer.wordings import regroup
 
 
-@dataclass(frozen=True)
+@dataclass
 class Store:
     home: Home
     settings: Settings
     db: Connection
     folders: Folders
+    # A block that knows every memory that it changed names them here, and spares a comparison of all the others.
+    touched: set[str] | None = None
+    # A block that another write will follow at once sets this, and leaves the links and the lessons to that one.
+    is_followed: bool = False
 
 
 @contextmanager
@@ -35,6 +40,7 @@ def writing(home: Home, *, indexed: bool = True) -> Iterator[Store]:
     Pass `indexed=False` when the block changes nothing that the index holds.
     """
     settings, refusal = Settings(home), None
+    stamp_path = os.path.join(home.index, STAMP)
     with locked(home):
         with connect(home.warehouse) as db:
             before = _stamp(home, settings)
@@ -46,17 +52,16 @@ def writing(home: Home, *, indexed: bool = True) -> Iterator[Store]:
             except BackloreError as error:
                 # The change may be refused because a run that was killed before publishing had already made it.
                 db.rollback()
-                refusal = error
-            was_current = before == read_text(_stamp_path(home)) and is_sound(home, Catalog.published(home).generation)
-            if not was_current or store.folders.changed or (indexed and _stamp(home, settings) != before):
-                db.begin()
-                relink(db)
-                regroup(db)
-                db.commit()
-                publish(home, settings, db)
-                publish_hints(home, db)
-        if (after := _stamp(home, settings)) != read_text(_stamp_path(home)):
-            write_atomically(_stamp_path(home), after.encode())
+                refusal, store.is_followed = error, False
+            was_current = before == read_text(stamp_path) and is_sound(home, Catalog.published(home).generation)
+            is_known = was_current and not store.folders.changed
+            is_due = not is_known or (indexed and _stamp(home, settings) != before)
+            if is_due and store.is_followed:
+                return  # with no new stamp, so that the next write catches up
+            if is_due:
+                _catch_up(store, store.touched if is_known else None)
+        if (after := _stamp(home, settings)) != read_text(stamp_path):
+            write_atomically(stamp_path, after.encode())
     if refusal:
         raise refusal
 
@@ -75,12 +80,18 @@ def _begin(home: Home, settings: Settings, db: Connection) -> Store:
     return Store(home, settings, db, Folders(db, settings))
 
 
+def _catch_up(store: Store, touched: set[str] | None) -> None:
+    db = store.db
+    db.begin()
+    relinked = relink(db)
+    regroup(db)
+    db.commit()
+    publish(store.home, store.settings, db, touched=None if touched is None else touched | relinked)
+    publish_hints(store.home, db)
+
+
 def _stamp(home: Home, settings: Settings) -> str:
     """Changes with any commit. While it is the one saved beside the index, there is nothing to compare or publish."""
     files = (os.stat(path) for path in (home.warehouse, home.warehouse + ".wal") if os.path.exists(path))
     versions = [(file.st_ino, file.st_size, file.st_mtime_ns) for file in files]
     return repr([settings.embedding_model, settings.thresholds, versions])
-
-
-def _stamp_path(home: Home) -> str:
-    return os.path.join(home.index, "stamp")
