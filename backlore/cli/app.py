@@ -77,11 +77,18 @@ def run() -> None:
     except click.Abort:
         code = _fail("stopped", 130)
     except Exception as error:
-        if not _is_expected(error):
+        if _is_out_of_memory(error):
+            code = _fail("out of memory; what was stored is safe, and the next run goes on from there", 1)
+        elif _is_expected(error):
+            code = _fail(str(error), 1)
+        else:
             raise
-        code = _fail(str(error), 1)
     gc.freeze()  # spares the interpreter a last sweep over all that the libraries made
     sys.exit(code)
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    return isinstance(error, MemoryError) or str(error).startswith(("can't start new thread", "Out of Memory Error"))
 
 
 def _is_expected(error: Exception) -> bool:
