@@ -83,6 +83,7 @@ def copilot(home, url):
 
 def qwen(home, url):
     settings = {
+        "$version": 4,  # or the client adds it
         "general": {"enableAutoUpdate": False},
         "privacy": {"usageStatisticsEnabled": False},
         "memory": {"enableManagedAutoMemory": False},
