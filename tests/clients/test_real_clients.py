@@ -129,15 +129,15 @@ def test_copilot_running_claude_codes_hooks_too_injects_and_captures_once(machin
 
 @pytest.mark.parametrize("client", [claude_code, gemini, pi, opencode, copilot, qwen])
 def test_a_known_fix_is_given_once_when_the_command_fails(machine, model, client):
-    error = "ls: unrecognized option '--colour'"
+    error = "tar: unrecognized option '--verison'"
     for name in "abc":
-        failed = ("Bash", {"command": "ls --colour -l"}, f"Exit code 2\n{error}", True)
-        turns = [f"List the files for {name}.", failed, ("Bash", {"command": "ls --color -l"}, "total 0"), "Done."]
+        failed = ("Bash", {"command": "tar --verison"}, f"Exit code 2\n{error}", True)
+        turns = [f"Which tar is on host {name}.", failed, ("Bash", {"command": "tar --version"}, "tar 1.35"), "Done."]
         machine.transcript(name, turns, machine.project)
     machine.run("backfill")
     real = Real(machine, model, client)
-    requests = real.session("Hello", *map(real.shell, ["ls", "ls --colour -l", "ls --colour -l"]), "It failed.")
-    given = [sum("ls --color -l" in block for block in injected(request)) for request in requests]
+    requests = real.session("Hello", *map(real.shell, ["ls", "tar --verison", "tar --verison"]), "It failed.")
+    given = [sum("tar --version" in block for block in injected(request)) for request in requests]
     assert [count - given[0] for count in given] == [0, 0, 1, 1]
     machine.run("backfill")
     assert machine.query("SELECT DISTINCT error FROM tool_calls WHERE exit_code != 0") == [{"error": error}]
