@@ -8,6 +8,7 @@ from backlore.clients.setup.events import reply, understood
 
 COPILOT = {"sessionId": "s", "timestamp": 1, "cwd": "/code"}
 COMMAND = {"session_id": "s", "tool_input": {"command": "make"}}
+FAILURE = COMMAND | {"hook_event_name": "PostToolUseFailure"}
 
 
 def copilot_tool(output):
@@ -21,15 +22,16 @@ def gemini_tool(output):
 @pytest.mark.parametrize(
     ("payload", "event", "answered_as"),
     [
-        (COMMAND | {"hook_event_name": "PostToolUseFailure", "error": "no rule"}, None, "PostToolUseFailure"),
+        (FAILURE | {"error": "no rule"}, None, "PostToolUseFailure"),
         (gemini_tool("Output: no rule\nExit Code: 2\nProcess Group PGID: 7"), None, "AfterTool"),
+        (FAILURE | {"error": "Command: make\nOutput: no rule\nExit Code: 2"}, None, "PostToolUseFailure"),
         (copilot_tool("no rule\n<shellId: 0 completed with exit code 2>"), "PostToolUse", None),
     ],
 )
 def test_a_failed_command_is_one_event_and_is_answered_in_the_clients_own_form(payload, event, answered_as):
     found = understood(payload, event)
     assert (found["hook_event_name"], found["session_id"]) == ("PostToolUseFailure", "s")
-    assert "no rule" in found["error"] and found["tool_input"] == {"command": "make"}
+    assert found["error"].startswith("no rule") and found["tool_input"] == {"command": "make"}
     flat = {"additionalContext": "é"}
     expected = {"hookSpecificOutput": flat | {"hookEventName": answered_as}} if answered_as else flat
     assert json.loads(reply(found, "é")) == expected
@@ -40,7 +42,7 @@ def test_a_failed_command_is_one_event_and_is_answered_in_the_clients_own_form(p
     [
         (gemini_tool("Output: fine"), None),
         (copilot_tool("the child ended with exit code 1\n<shellId: 0 completed with exit code 0>"), "PostToolUse"),
-        (COMMAND | {"hook_event_name": "PostToolUseFailure", "error": "Stopped", "is_interrupt": True}, None),
+        (FAILURE | {"error": "Stopped", "is_interrupt": True}, None),
         ({"hook_event_name": "PostToolUseFailure", "tool_input": {"path": "a"}, "error": "No such file"}, None),
         (COPILOT | {"prompt": "List the tests", "agentId": "helper"}, "UserPromptSubmit"),
         ({"hook_event_name": "UserPromptSubmit", "timestamp": "now", "prompt": ""}, None),

@@ -129,15 +129,17 @@ def test_copilot_running_claude_codes_hooks_too_injects_and_captures_once(machin
 
 @pytest.mark.parametrize("client", [claude_code, gemini, pi, opencode, copilot, qwen])
 def test_a_known_fix_is_given_once_when_the_command_fails(machine, model, client):
-    error = "tar: unrecognized option '--verison'"
+    error = "mkdir: unrecognized option '--parnets'"
     for name in "abc":
-        failed = ("Bash", {"command": "tar --verison"}, f"Exit code 2\n{error}", True)
-        turns = [f"Which tar is on host {name}.", failed, ("Bash", {"command": "tar --version"}, "tar 1.35"), "Done."]
+        failed = ("Bash", {"command": "mkdir --parnets out"}, f"Exit code 2\n{error}", True)
+        turns = [f"Make the folder for {name}.", failed, ("Bash", {"command": "mkdir --parents out"}), "Done."]
         machine.transcript(name, turns, machine.project)
     machine.run("backfill")
     real = Real(machine, model, client)
-    requests = real.session("Hello", *map(real.shell, ["ls", "tar --verison", "tar --verison"]), "It failed.")
-    given = [sum("tar --version" in block for block in injected(request)) for request in requests]
+    requests = real.session(
+        "Hello", *map(real.shell, ["ls", "mkdir --parnets out", "mkdir --parnets out"]), "It failed."
+    )
+    given = [sum("mkdir --parents out" in block for block in injected(request)) for request in requests]
     assert [count - given[0] for count in given] == [0, 0, 1, 1]
     machine.run("backfill")
     assert machine.query("SELECT DISTINCT error FROM tool_calls WHERE exit_code != 0") == [{"error": error}]

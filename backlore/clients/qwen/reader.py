@@ -183,9 +183,9 @@ def _results(draft: Draft, record: _Record, parts: list[_Part]) -> None:
 
 def _command_result(draft: Draft, call: Event, report: str, *, failed: bool) -> None:
     """Older versions call a failed command a success. One that was sent to the background has no exit code."""
-    report = prose.without_injection(report)
-    codes = _EXIT_CODE.findall(report)
-    code = int(codes[-1]) if codes else None
+    code = None
+    if marks := list(_EXIT_CODE.finditer(report)):
+        report, code = report[: marks[-1].start()], int(marks[-1][1])  # a hook's text may follow
     draft.result(call, tools.reported_output(report), code or (1 if failed else code))
 
 

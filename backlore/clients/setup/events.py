@@ -86,7 +86,14 @@ def _failed_command(payload: Payload) -> Payload | None:
         if not isinstance(error, str) or not _ends_in_failure(error):
             return None
     arguments = arguments if isinstance(arguments, dict) else {}
-    return payload | {"hook_event_name": FAILED_COMMAND, "tool_input": arguments, "error": error}
+    return payload | {"hook_event_name": FAILED_COMMAND, "tool_input": arguments, "error": _printed(error)}
+
+
+def _printed(report: str) -> str:
+    """Gemini CLI and Qwen Code put `Output: ` before the first line, which is often the error itself."""
+    if not report.startswith(("Output: ", "Command: ", "<untrusted_context>")):
+        return report
+    return f"\n{report}".partition("\nOutput: ")[2] or report
 
 
 def _ends_in_failure(output: str) -> bool:
