@@ -8,6 +8,7 @@ from backlore.clients.registry import CLIENTS
 from backlore.home import Home
 from backlore.ingest.discover import discover, units_of
 from backlore.ingest.plan import plan
+from backlore.policy.gate import Gate
 from backlore.settings import Settings
 from backlore.warehouse.connection import reading
 from backlore.warehouse.sources import file_faults, sessions_by_client
@@ -39,6 +40,7 @@ class FoundClient:
 def found_clients(home: Home) -> list[FoundClient]:
     """Each client that has a folder of transcripts here, or a session in the store."""
     settings = Settings(home)
+    gate = Gate(settings)
     folders = {client: list(filter(os.path.exists, client.folders())) for client in CLIENTS.values()}
     units = {client: units_of(discover(own)) for client, own in folders.items()}
     found = []
@@ -47,7 +49,7 @@ def found_clients(home: Home) -> list[FoundClient]:
         for client in CLIENTS.values():
             if not (folders[client] or client.name in sessions):
                 continue
-            allowed = [unit for unit in units[client] if not settings.excludes(unit[0].path)]
+            allowed = [unit for unit in units[client] if gate.may_read(unit[0].path)]
             paths = {source.path for unit in allowed for source in unit}
             own = [fault for fault in faults if fault.client == client.name or fault.path in paths]
             failed = {fault.path: fault.failure for fault in own if fault.failure}

@@ -7,8 +7,7 @@ from typing import Any
 
 from backlore.clients import tools
 from backlore.clients.cline import REQUESTS, TASK, TASK_ID
-from backlore.clients.draft import Draft
-from backlore.clients.finishing import milliseconds
+from backlore.clients.draft import Draft, Tokens
 from backlore.clients.lines import Transcript
 from backlore.clients.loose import count_in, inside, list_in, text_in
 from backlore.clients.side_files import setting, until_changed
@@ -40,9 +39,12 @@ def read(messages: list[Any], transcript: Transcript) -> list[Draft]:
     spender.cwd = task.cwd
     if messages and inside(messages[-1], "partial"):
         messages = messages[:-1]  # it is still being written
-    _Reader(task, history, is_delegated=bool(parent)).take(messages)
-    _usage(spender if parent else task, messages, history.model or text_in(listed, "modelId") or None)
-    task.entries.sort(key=lambda entry: milliseconds(entry.time) or 0)
+    reader = _Reader(task, history, is_delegated=bool(parent))
+    requests = _requests(messages, history.model or text_in(listed, "modelId") or None)
+    for number, message in enumerate(messages):
+        reader.take(message, is_first=number == 0)
+        if request := requests.get(number):
+            _count(spender if parent else task, message, *request)
     # A subtask's tokens are its parent's. It is a session too only if a person spoke in it.
     if parent and not any(entry.event.role == "user" for entry in task.entries):
         return [spender]
@@ -90,35 +92,32 @@ class _Reader:
         self.last_reply = ""
         self.last_call: Event | None = None
 
-    def take(self, messages: list[Any]) -> None:
+    def take(self, message: Any, *, is_first: bool) -> None:
         draft = self.draft
-        for number, message in enumerate(messages):
-            kind, text = _turn_to(draft, message), text_in(message, "text")
-            if kind == "task" or (number == 0 and kind == "text"):
-                if self.is_delegated:
-                    draft.message("plan", text.strip())
-                else:
-                    draft.prompt(text)
-            elif kind == "user_feedback":
-                self.last_reply = ""
+        kind, text = _turn_to(draft, message), text_in(message, "text")
+        if kind == "task" or (is_first and kind == "text"):
+            if self.is_delegated:
+                draft.message("plan", text.strip())
+            else:
                 draft.prompt(text)
-            elif kind in ("text", "completion_result"):
-                self._reply(text)
-            elif kind in ("followup", "plan_mode_respond", "plan_mode_response"):
-                asked = tools.value_of(text)
-                self._reply(
-                    text_in(asked, "question") or text_in(asked, "response") if isinstance(asked, dict) else text
-                )
-            elif kind == "command":
-                self._command(text.removesuffix("REQ_APP"))
-            elif kind in ("tool", "use_mcp_server"):
-                self._tool(tools.value_of(text))
-            elif kind == "diff_error" and self.last_call and self.last_call.action == "edit":
-                draft.result(self.last_call, "The text to replace was not found in the file", 1)
-            elif kind == "api_req_started":
-                self.last_call = None
-                if "user_cancelled" in text and inside(tools.value_of(text), "cancelReason") == "user_cancelled":
-                    draft.interrupt()
+        elif kind == "user_feedback":
+            self.last_reply = ""
+            draft.prompt(text)
+        elif kind in ("text", "completion_result"):
+            self._reply(text)
+        elif kind in ("followup", "plan_mode_respond", "plan_mode_response"):
+            asked = tools.value_of(text)
+            self._reply(text_in(asked, "question") or text_in(asked, "response") if isinstance(asked, dict) else text)
+        elif kind == "command":
+            self._command(text.removesuffix("REQ_APP"))
+        elif kind in ("tool", "use_mcp_server"):
+            self._tool(tools.value_of(text))
+        elif kind == "diff_error" and self.last_call and self.last_call.action == "edit":
+            draft.result(self.last_call, "The text to replace was not found in the file", 1)
+        elif kind == "api_req_started":
+            self.last_call = None
+            if "user_cancelled" in text and inside(tools.value_of(text), "cancelReason") == "user_cancelled":
+                draft.interrupt()
 
     def _reply(self, text: str) -> None:
         if text and text != self.last_reply:  # a result is shown, and then shown again for approval
@@ -144,20 +143,27 @@ class _Reader:
             self.last_call.action = _ACTIONS.get(name, "other")
 
 
-def _usage(draft: Draft, messages: list[Any], usual_model: str | None) -> None:
-    kinds = ("api_req_started", "subagent_usage")
-    requests = [(each, tools.value_of(text_in(each, "text"))) for each in messages if text_in(each, "say") in kinds]
-    names = ("tokensIn", "tokensOut", "cacheReads", "cacheWrites")
-    counts = [[count_in(report, name) for name in names] for _, report in requests]
-    models = [text_in(message, "modelInfo", "modelId") or usual_model for message, _ in requests]
+def _requests(messages: list[Any], usual_model: str | None) -> dict[int, tuple[str | None, Tokens, object]]:
+    """The model, tokens and cost of each request, by the number of the message that reports it."""
+    reported = []
+    for number, message in enumerate(messages):
+        if text_in(message, "say") in ("api_req_started", "subagent_usage"):
+            report = tools.value_of(text_in(message, "text"))
+            counts = [count_in(report, name) for name in ("tokensIn", "tokensOut", "cacheReads", "cacheWrites")]
+            reported.append((number, text_in(message, "modelInfo", "modelId") or usual_model, counts, report))
     # Some providers count cached tokens in the input. Those that do not give themselves away by a smaller input.
-    apart = {model for model, (given, _, *cached) in zip(models, counts, strict=True) if (given or 0) < _sum(cached)}
-    for (message, report), model, (given, written, read, cached) in zip(requests, models, counts, strict=True):
-        is_subagent = _turn_to(draft, message) == "subagent_usage"
+    apart = {model for _, model, (given, _, *cached), _ in reported if (given or 0) < _sum(cached)}
+    requests = {}
+    for number, model, (given, written, read, cached), report in reported:
         if given or written:
             fresh = given if model in apart or not given else given - _sum([read, cached])
-            tokens, cost = (fresh, written, read, cached), inside(report, "cost")
-            draft.usage(draft.stamp or str(len(draft.entries)), model, tokens, cost_usd=cost, subagent=is_subagent)
+            requests[number] = model, (fresh, written, read, cached), inside(report, "cost")
+    return requests
+
+
+def _count(draft: Draft, message: Any, model: str | None, tokens: Tokens, cost: object) -> None:
+    is_subagent = _turn_to(draft, message) == "subagent_usage"
+    draft.usage(draft.stamp or str(len(draft.entries)), model, tokens, cost_usd=cost, subagent=is_subagent)
 
 
 def _turn_to(draft: Draft, message: Any) -> str:
