@@ -56,7 +56,7 @@ def expected(db: Connection, chosen: Filter, zone: str) -> dict[str, Any]:
         return "unpriced" if cost is None else "<$0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"
 
     spent, active = f"usage_details WHERE {where('created_at', 'created_at')}", where("started_at", "ended_at")
-    [cost] = column(db, f"SELECT if(count(*) = 0, 0, sum(cost_usd)) FROM {spent}")
+    [cost] = column(db, f"SELECT sum(cost_usd) FROM {spent}")
     [went] = rows(
         db,
         f"""SELECT count(*) AS sessions, coalesce(sum(COLUMNS('^(prompts|corrections|.*commands|commits)$')), 0)
@@ -71,7 +71,7 @@ def expected(db: Connection, chosen: Filter, zone: str) -> dict[str, Any]:
         FROM failed_commands JOIN (SELECT session_id, client, "user" FROM sessions) USING (session_id)
         WHERE {where("created_at", "created_at")} GROUP BY project_id, signature HAVING sessions > 1 ORDER BY 1 DESC"""
     return {
-        "Cost": dollars(cost),
+        "Cost": dollars(cost) if costs else "–",
         "Sessions": f"{went['sessions']:,}",
         "Cost for each commit": f"{went['commits']:,} commit{'s' * (went['commits'] != 1)} made",
         "Prompts that correct": f"{went['corrections']:,} of {went['prompts']:,}",
@@ -151,6 +151,8 @@ def main() -> None:
         )
         with reading(Home(store)) as db:
             [zone] = column(db, "SELECT current_setting('TimeZone')")
+            for view in ("usage_details", "session_outcomes", "memories", "failed_commands", "sessions"):
+                db.execute(f"CREATE TEMP TABLE {view} AS FROM store.{view}")
             wanted = [(chosen, expected(db, chosen, zone)) for chosen in filters_of(db, 60)]
         for width in (1280, 390):
             _open(page := browser.new_page(viewport={"width": width, "height": 900}), report)

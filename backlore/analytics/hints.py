@@ -14,13 +14,13 @@ class Hint:
 
 
 def hints_path(home: Home) -> str:
-    """JSON: by project id, and then by an error's signature, the arguments of a `Hint`."""
+    """JSON whose `projects` has, by project id and then by an error's signature, the arguments of a `Hint`."""
     return os.path.join(home.index, "fixes.json")
 
 
 def hint_for(home: Home, project_id: str | None, output: str) -> Hint | None:
     """The lesson of this project that mends an error in a failed command's output."""
-    if not (fixes := loads(read_text(hints_path(home)) or "{}").get(project_id)):
+    if not (fixes := loads(read_text(hints_path(home)) or "{}").get("projects", {}).get(project_id)):
         return None
     from backlore.analytics.signatures import signatures_in
 

@@ -14,7 +14,9 @@ function drawFigures(view) {
   if (store.sessions.length || store.history.length) byId("span").textContent = facts(dates, state.project, state.client, state.user);
   fill(
     "figures",
-    figure("Cost", dollars(spent.cost), spent.unpriced_requests ? `${counted(spent.unpriced_requests, "request")} unpriced` : "at list prices"),
+    view.spending.length
+      ? figure("Cost", dollars(spent.cost), spent.unpriced_requests ? `${counted(spent.unpriced_requests, "request")} unpriced` : "at list prices")
+      : figure("Cost", "–", "no tokens recorded"),
     figure("Sessions", whole(went.sessions), `${whole(went.sessions_with_commits)} led to commits`),
     figure("Cost for each commit", went.cost_per_commit === null ? "–" : dollars(went.cost_per_commit), `${counted(went.commits, "commit")} made`),
     figure("Prompts that correct", percent(went.corrections, went.prompts), `${whole(went.corrections)} of ${whole(went.prompts)}`),
@@ -52,6 +54,8 @@ function drawChanges(view) {
     const [rate, was] = [went, wentThen].map((each) => (each[total] >= FEWEST_FOR_A_RATE ? each[count] / each[total] : null));
     if (rate !== null) lines.push([el("b", percent(rate, 1)), ` ${words} (${whole(went[count])} of ${whole(went[total])})`, moved(rate, was, (each) => percent(each, 1)), "."]);
   }
+  const learnt = now.lessons.filter((lesson) => spanOf(lesson.sessions)[0] >= from).length;
+  if (learnt) lines.push([el("b", counted(learnt, "new lesson")), ", and ", counted(went.stored, "session"), " kept in memory."]);
   const [error] = recurring(now);
   if (error) lines.push([el("b", counted(error.sessions.length, "session")), " met ", button(".link", () => showError(error), el("code.clamped", error.error))]);
   const against = isKnown ? `, against the ${days === 1 ? "day" : `${whole(days)} days`} before` : ". This report does not reach back far enough to compare";
