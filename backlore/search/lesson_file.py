@@ -1,6 +1,6 @@
 """A project's lessons and notes as the hooks read them: one small file, with its own index of words.
 
-After the sizes of its sections come arrays of 32-bit numbers, and last the lessons as JSON, newest first.
+After the sizes of its sections come arrays of numbers, and last the lessons as JSON, newest first.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ LESSONS, WITHDRAWN = ".lessons", ".withdrawn"
 # A lesson is found by its own text, by the dialogue and commands around it, and by its session's subject.
 TEXT, AROUND, SESSION = FIELDS = range(3)
 FIELD_BITS = 2  # a posting is a lesson's number, with the field in the low bits
-SECTIONS: dict[str, Literal["I", "f", "B"]] = {
+SECTIONS: dict[str, Literal["I", "Q", "f", "B"]] = {
     "terms": "I",  # hashes of stems, sorted
     "guesses": "f",  # how common each term is in English
     "weights": "f",  # how telling each term is in this project
@@ -32,6 +32,7 @@ SECTIONS: dict[str, Literal["I", "f", "B"]] = {
     "postings": "I",
     "sizes": "f",  # for each lesson and field, the weight of its terms
     "standing": "I",  # the numbers of the standing lessons and the notes
+    "stamps": "Q",
     "ids": "I",  # a hash of each lesson's id
     "offsets": "I",  # where each record starts
     "records": "B",

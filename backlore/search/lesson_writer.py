@@ -1,7 +1,7 @@
 """Writes a project's file of lessons. Only the lessons that are new to it are cut into words."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from zlib import crc32
 
 import msgspec
@@ -15,21 +15,20 @@ from backlore.search.lexicon import Lexicon
 _GUESSED_LESSONS = 20
 _UNKNOWN_LENGTH = 16.0
 
-# For each lesson, its text in each of the fields.
-Describe = Callable[[list[PublishedLesson]], Sequence[Sequence[str]]]
 # Hashes of terms, how common each is in English, and the posting that it belongs to.
 Postings = tuple[NDArray[np.int64], NDArray[np.float32], NDArray[np.int64]]
 
 
-def lesson_file(lessons: list[PublishedLesson], old: LessonFile | None, describe: Describe, lexicon: Lexicon) -> bytes:
-    """The lessons come newest first."""
+def lesson_file(
+    lessons: list[PublishedLesson], old: LessonFile | None, fields: Mapping[str, Sequence[str]], lexicon: Lexicon
+) -> bytes:
+    """The lessons come newest first. `fields` has, by id, the texts of those that the old file lacks."""
     _place(lessons)
-    stamps = [old.lesson(number).stamp for number in range(old.size)] if old else []
-    numbers, known = {lesson.stamp: number for number, lesson in enumerate(lessons)}, set(stamps)
-    new = [lesson for lesson in lessons if lesson.stamp not in known]
-    parts = [_read(describe(new) if new else [], [numbers[lesson.stamp] for lesson in new], lexicon)]
+    numbers = {lesson.stamp: number for number, lesson in enumerate(lessons)}
+    new = [lesson for lesson in lessons if lesson.id in fields]
+    parts = [_read([fields[lesson.id] for lesson in new], [numbers[lesson.stamp] for lesson in new], lexicon)]
     if old:
-        parts.append(_kept(old, np.array([numbers.get(stamp, -1) for stamp in stamps])))
+        parts.append(_kept(old, np.array([numbers.get(stamp, -1) for stamp in old.sections["stamps"]])))
     hashes, guesses, postings = map(np.concatenate, zip(*parts, strict=True))
     pairs, first = np.unique(hashes.astype(np.uint64) << 32 | postings.astype(np.uint64), return_index=True)
     postings = postings[first]
@@ -47,6 +46,7 @@ def lesson_file(lessons: list[PublishedLesson], old: LessonFile | None, describe
         "postings": postings,
         "sizes": sizes[:, : len(FIELDS)] + SMOOTHING,
         "standing": [number for number, lesson in enumerate(lessons) if lesson.standing],
+        "stamps": list(numbers),
         "ids": [crc32(lesson.id.encode()) for lesson in lessons],
         "offsets": np.cumsum([0, *map(len, records)]),
         "records": np.frombuffer(b"".join(records), np.uint8),
@@ -68,8 +68,8 @@ def _read(texts: Sequence[Sequence[str]], numbers: list[int], lexicon: Lexicon) 
     words, counts = lexicon.read([text for fields in texts for text in fields])
     postings = np.array([number << FIELD_BITS | field for number in numbers for field in FIELDS], np.int64)
     # The table knows only English, and its opinion of other words means nothing.
-    is_english = np.array(list(map(str.isascii, lexicon.stems[words])), bool)
-    guesses = np.exp(-np.where(is_english, np.clip(lexicon.lengths[words], 1, 24), _UNKNOWN_LENGTH) / 5)
+    lengths = np.where(lexicon.is_ascii[words], np.clip(lexicon.lengths[words], 1, 24), _UNKNOWN_LENGTH)
+    guesses = np.exp(-lengths / 5)
     return lexicon.hashes[words].astype(np.int64), guesses.astype(np.float32), np.repeat(postings, counts)
 
 

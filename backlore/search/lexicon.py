@@ -9,27 +9,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backlore.search.embeddings import Matrix, Table, load_table
-from backlore.search.terms import chunk_words, stems
+from backlore.search.terms import chunk_words, chunks, stems
 
 _VECTOR_WIDTH = 128
 _MOST_WORDS = 120_000
-_PUNCTUATION = "`'\"*()[],?!:;."
 
 
 class Lexicon(dict[str, bytes]):
-    """Maps a run of text without spaces to the packed numbers of its words. The arrays have a row for each number."""
+    """Maps a chunk of text to the packed numbers of its words. The arrays have a row for each number."""
 
     def __init__(self, table: Table) -> None:
         self._table = table
         self._new: list[str] = []
         self.numbers: dict[str, int] = {}
         self.stems, self.hashes = np.empty(0, object), np.empty(0, np.uint32)
+        self.is_ascii = np.empty(0, bool)
         self.lengths = np.empty(0, np.float32)  # of the words' vectors; common English words have short ones
-        self.vectors: Matrix = np.empty((0, min(_VECTOR_WIDTH, table.vectors.shape[1])), np.float32)
+        self._blocks: list[Matrix] = [np.empty((0, min(_VECTOR_WIDTH, table.vectors.shape[1])), np.float32)]
+
+    @property
+    def vectors(self) -> Matrix:
+        if len(self._blocks) > 1:
+            self._blocks = [np.concatenate(self._blocks)]
+        return self._blocks[0]
 
     def read(self, texts: Iterable[str]) -> tuple[NDArray[np.uint32], NDArray[np.intp]]:
         """The numbers of all the texts' words in a row, and how many words each text has."""
-        packed = [b"".join(map(self.__getitem__, text.split())) for text in texts]
+        packed = [b"".join(map(self.__getitem__, chunks(text))) for text in texts]
         if self._new:
             self._describe_new_words()
         return np.frombuffer(b"".join(packed), np.uint32), np.fromiter(map(len, packed), np.intp) // 4
@@ -37,16 +43,13 @@ class Lexicon(dict[str, bytes]):
     def __missing__(self, chunk: str) -> bytes:
         if len(self) > 4 * _MOST_WORDS:
             self.clear()
-        if (bare := chunk.rstrip(_PUNCTUATION).lstrip(_PUNCTUATION[:-1])) != chunk:
-            packed = self[bare]
-        else:
-            found = chunk_words(chunk)
-            for word in found:
-                if word not in self.numbers:
-                    self.numbers[word] = len(self.numbers)
-                    self._new.append(word)
-            packed = array("I", map(self.numbers.__getitem__, found)).tobytes()
-        self[chunk] = packed
+        found = []
+        for word in chunk_words(chunk):
+            if word not in self.numbers:
+                self.numbers[word] = len(self.numbers)
+                self._new.append(word)
+            found.append(self.numbers[word])
+        self[chunk] = packed = array("I", found).tobytes()
         return packed
 
     def _describe_new_words(self) -> None:
@@ -54,9 +57,10 @@ class Lexicon(dict[str, bytes]):
         lengths = np.linalg.norm(vectors, axis=1)
         self.stems = np.concatenate([self.stems, np.array(new_stems, object)])
         self.hashes = np.concatenate([self.hashes, np.array([crc32(stem.encode()) for stem in new_stems], np.uint32)])
+        self.is_ascii = np.concatenate([self.is_ascii, list(map(str.isascii, new_stems))])
         self.lengths = np.concatenate([self.lengths, lengths])
         # The root of a word's length: rare words count for more, but a long identifier does not drown the rest.
-        self.vectors = np.concatenate([self.vectors, vectors[:, :_VECTOR_WIDTH] / np.sqrt(lengths[:, None] + 1e-6)])
+        self._blocks.append(vectors[:, :_VECTOR_WIDTH] / np.sqrt(lengths[:, None] + 1e-6))
         self._new = []
 
 

@@ -44,11 +44,18 @@ WHERE NOT c.archived AND NOT c.withheld AND NOT c.is_copy AND (c.stored OR c.kin
 
 
 def publish(
-    home: Home, settings: Settings, db: Connection, *, afresh: bool = False, touched: Collection[str] | None = None
+    home: Home,
+    settings: Settings,
+    db: Connection,
+    *,
+    afresh: bool = False,
+    touched: Collection[str] | None = None,
+    lessons: bool = True,
 ) -> None:
     """Call with the lock held and no transaction open. `afresh` builds a new index and removes the old one.
 
     `touched` has the ids of all memories that changed since the last call; without it, every memory is compared.
+    A run of many batches may leave the `lessons` to its last call.
     """
     recipe = settings.embedding_model
     generation = get_state(db, "index")
@@ -76,7 +83,8 @@ def publish(
             raise BackloreError(
                 f"the change is saved, but the search index is behind until the next run: {error}"
             ) from None
-    publish_lessons(folder, settings.embedding_model, db, touched)
+    if lessons:
+        publish_lessons(folder, settings.embedding_model, db, touched)
     _write_catalog(home, db, generation)
 
 

@@ -4,7 +4,6 @@ import json
 import os
 from collections import defaultdict
 from collections.abc import Collection
-from functools import partial
 
 from backlore.files import read_text, write_atomically
 from backlore.model.text import shortened
@@ -43,7 +42,7 @@ WITH shown AS MATERIALIZED (
         shown.created_at AS seen_at, true AS in_force, false AS is_withdrawn, true AS is_usable
     FROM shown JOIN documents ON id = memory_id WHERE memory_kind = 'note' AND stored
 )
-SELECT *, epoch(created_at)::BIGINT AS time, (hash(id, text, turn, digest, title) >> 12)::BIGINT AS stamp
+SELECT *, epoch(created_at)::BIGINT AS time, (hash(id, project_id, text, turn, digest, title) >> 12)::BIGINT AS stamp
 FROM (FROM lessons UNION ALL BY NAME FROM notes) JOIN shown USING (memory_id)
 WHERE in_force OR is_withdrawn OR NOT archived"""
 
@@ -56,25 +55,28 @@ QUALIFY row_number() OVER (PARTITION BY project_id ORDER BY standing DESC, seen_
 ORDER BY seen_at DESC, memory_id, turn, id"""
 
 _SURROUNDINGS = f"""
-WITH new AS MATERIALIZED (FROM for_hooks WHERE id IN {{ids}}), said AS MATERIALIZED (
-    SELECT id AS memory_id, turn, role, text[:1000] AS text, file FROM events
-    WHERE id IN (SELECT memory_id FROM new) AND role != 'usage'
+WITH new AS MATERIALIZED (
+    SELECT id AS lesson_id, memory_id AS id, turn, turns, text FROM for_hooks WHERE id IN {{ids}}
+), said AS MATERIALIZED (
+    SELECT id, turn, role, text, file FROM events SEMI JOIN new USING (id) WHERE role != 'usage'
+), near AS (
+    SELECT lesson_id, id, turns, turn AS own_turn,
+        unnest(list_distinct(turns || range(turn - {_TURNS_AROUND}, turn + {_TURNS_AROUND} + 1))) AS turn
+    FROM new
 ), around AS (
-    SELECT l.id, concat_ws(' ',
-        arg_max(s.text[:600], s.turn) FILTER (role = 'user'),
-        string_agg(s.text, ' ') FILTER (list_contains(turns, s.turn)),
-        string_agg(concat_ws(' ', s.text[:100], parse_filename(file)), ' ')
-            FILTER (role = 'tool' AND s.turn >= l.turn - {_TURNS_AROUND})
+    SELECT lesson_id, string_agg(
+        if(role = 'tool', concat_ws(' ', left(text, 100), parse_filename(file)), left(text, 1000)), ' '
     ) AS around
-    FROM new l JOIN said s ON s.memory_id = l.memory_id AND (
-        role = 'user' AND s.turn <= l.turn OR abs(s.turn - l.turn) <= {_TURNS_AROUND} OR list_contains(turns, s.turn)
-    ) GROUP BY l.id
+    FROM near JOIN said USING (id, turn) WHERE role = 'tool' OR list_contains(turns, turn) GROUP BY lesson_id
+), prompts AS (
+    SELECT id, turn, left(text, 600) AS prompt FROM said WHERE role = 'user'
 ), openings AS (
-    SELECT memory_id, arg_min(text[:400], turn) AS opening FROM said WHERE role IN ('user', 'plan') GROUP BY memory_id
+    SELECT id, left(arg_min(text, turn), 400) AS opening FROM said WHERE role IN ('user', 'plan') GROUP BY id
 )
-SELECT l.id, coalesce(around, l.text), concat_ws(' ', a.title, array_to_string(a.topics, ' '), opening)
-FROM new l JOIN analyses a ON a.id = memory_id
-LEFT JOIN around ON around.id = l.id LEFT JOIN openings USING (memory_id)"""
+SELECT lesson_id, concat_ws(' ', prompt, coalesce(around, new.text)),
+    concat_ws(' ', title, array_to_string(topics, ' '), opening)
+FROM new ASOF LEFT JOIN prompts USING (id, turn) JOIN analyses USING (id)
+LEFT JOIN around USING (lesson_id) LEFT JOIN openings USING (id)"""
 
 
 def publish_lessons(folder: str, embedding_model: str, db: Connection, touched: Collection[str] | None) -> None:
@@ -119,13 +121,13 @@ def _write_lessons(folder: str, embedding_model: str, db: Connection, projects: 
         lessons[row["project_id"] or ""].append(
             PublishedLesson(row | {"text": shortened(row["text"], _NOTE_CHARACTERS)})
         )
-    for project in projects:
-        path = path_of(folder, project, LESSONS)
+    paths = {project: path_of(folder, project, LESSONS) for project in projects}
+    known = {stamp for path in paths.values() if (old := _sound_file(path)) for stamp in old.sections["stamps"]}
+    fields = _fields_of(db, [lesson for own in lessons.values() for lesson in own if lesson.stamp not in known])
+    for project, path in paths.items():
         if lessons[project]:
-            write_atomically(
-                path,
-                lesson_file(lessons[project], _sound_file(path), partial(_describe, db), lexicon_for(embedding_model)),
-            )
+            lexicon = lexicon_for(embedding_model)
+            write_atomically(path, lesson_file(lessons[project], _sound_file(path), fields, lexicon))
         else:
             _remove(path)
 
@@ -137,10 +139,11 @@ def _sound_file(path: str) -> LessonFile | None:
         return None
 
 
-def _describe(db: Connection, lessons: list[PublishedLesson]) -> list[list[str]]:
-    query = _SURROUNDINGS.format(ids=among([lesson.id for lesson in lessons]))
-    surroundings = {name: texts for name, *texts in db.execute(query).fetchall()}
-    return [list(map(with_shorthand, (lesson.text, *surroundings[lesson.id]))) for lesson in lessons]
+def _fields_of(db: Connection, lessons: list[PublishedLesson]) -> dict[str, list[str]]:
+    """By a lesson's id, the texts that it is found by."""
+    texts = {lesson.id: lesson.text for lesson in lessons}
+    surroundings = db.execute(_SURROUNDINGS.format(ids=among(list(texts)))).fetchall() if texts else []
+    return {name: list(map(with_shorthand, (texts[name], *others))) for name, *others in surroundings}
 
 
 def _write_withdrawn(folder: str, db: Connection, projects: list[str]) -> None:

@@ -15,9 +15,9 @@ STOP_WORDS = frozenset(
     doesn isn wasn aren weren couldn wouldn shouldn""".split()  # noqa: SIM905
 )
 _MAX_WORD = 48
-_SPELLINGS = {"c++": "cpp", "c#": "csharp", "f#": "fsharp", "g++": "gpp", ".net": "dotnet", "prs": "pr"}
+_SPELLINGS = {"c++": "cpp", "c#": "csharp", "f#": "fsharp", "g++": "gpp", "prs": "pr"}
 _SHORTHAND = {"pull request": "pr", "end-to-end": "e2e", "documentation": "docs", "environment": "env"}
-_ONLY_NAMES = "".join([each if each.isalnum() or each in "_-" else " " for each in map(chr, range(128))])
+_SPACED = bytes([code if code > 127 or chr(code).isalnum() or chr(code) in "_-+#" else 32 for code in range(256)])
 # The shape of `parseURLs2` is `aaasaAAAs0`: an s is told apart, because it may be an acronym's plural.
 _SHAPES = "".join(
     ["A" if c.isupper() else "0" if c.isdigit() else "s" if c == "s" else "a" for c in map(chr, range(128))]
@@ -29,19 +29,30 @@ _STEMMER = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace()).filter(ta
 
 def words(text: str) -> list[str]:
     """Lower-case words without stop words. An identifier gives its parts and then its whole, with no separators."""
-    return [word for chunk in text.split() for word in chunk_words(chunk)]
+    return [word for chunk in chunks(text) for word in chunk_words(chunk)]
+
+
+def chunks(text: str) -> list[str]:
+    """Runs of text between spaces and ASCII punctuation. Few are distinct, so the indexer cuts each one once."""
+    if ".net" in text or ".NET" in text:
+        text = " ".join(
+            [
+                "dotnet" if each.lower().lstrip("`*(").rstrip("`*),.0123456789") == ".net" else each
+                for each in text.split()
+            ]
+        )
+    return text.encode(errors="replace").translate(_SPACED).decode().split()
 
 
 def chunk_words(chunk: str) -> list[str]:
-    """The words in a run of text without spaces."""
-    if spelling := _SPELLINGS.get(chunk.lower().strip("`'\"*(),?!:;").rstrip(".").rstrip("0123456789")):
-        return [spelling]
     if not chunk.isascii():
         found = _foreign_words(chunk)
-    elif chunk.isalpha() and chunk[1:].islower():
-        found = [chunk.lower()]
+    elif spelling := _SPELLINGS.get((lower := chunk.lower()).rstrip("0123456789")):
+        return [spelling]
+    elif chunk.isalpha() and chunk[1:] == lower[1:]:
+        return [] if lower in STOP_WORDS or len(lower) > _MAX_WORD else [lower]
     else:
-        found = [word for name in chunk.translate(_ONLY_NAMES).split() for word in _name_words(name)]
+        found = [word for name in chunk.replace("+", " ").replace("#", " ").split() for word in _name_words(name)]
     return [word for word in found if word not in STOP_WORDS and len(word) <= _MAX_WORD]
 
 
