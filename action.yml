@@ -24,7 +24,13 @@ inputs:
     description: Let titles and other transcript text into the job summary and the reports
     default: "false"
   push:
-    description: Push the space to Trix; needs TRIX_API_KEY in the step's environment
+    description: Push the space to Trix
+    default: "false"
+  trix-api-key:
+    description: The key for the push, which no other step gets
+    default: ""
+  shared:
+    description: Let the Trix account's other keys see the pushed copies
     default: "false"
   name:
     description: Names the cached store and the uploaded reports
@@ -42,7 +48,9 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v7
+      env:
+        TRIX_API_KEY: "" # here and below, in case the caller has it in the environment
       with:
         python-version: "3.11"
         update-environment: false
@@ -51,6 +59,7 @@ runs:
       name: Install Backlore
       shell: bash
       env:
+        TRIX_API_KEY: ""
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
         "$PYTHON" -m venv "$RUNNER_TEMP/backlore-venv"
@@ -60,8 +69,10 @@ runs:
         echo "$RUNNER_TEMP/backlore-bin" >> "$GITHUB_PATH"
 
     # A cache entry cannot be changed, so each run saves a new one and the next restores the newest.
-    - id: restore
-      uses: actions/cache/restore@v4
+    # It is saved at the end of the job, so it holds what the caller's later steps change.
+    - uses: actions/cache@v6
+      env:
+        TRIX_API_KEY: ""
       with:
         path: ${{ runner.temp }}/${{ inputs.name }}-store
         key: ${{ inputs.name }}-store-${{ github.run_id }}-${{ github.run_attempt }}
@@ -72,6 +83,7 @@ runs:
       shell: bash
       env:
         BACKLORE_HOME: ${{ runner.temp }}/${{ inputs.name }}-store
+        TRIX_API_KEY: ""
         TRANSCRIPTS: ${{ inputs.transcripts }}
         SPACE: ${{ inputs.space }}
         THRESHOLD: ${{ inputs.threshold }}
@@ -90,6 +102,7 @@ runs:
       shell: bash
       env:
         BACKLORE_HOME: ${{ steps.backfill.outputs.home }}
+        TRIX_API_KEY: ""
         REPORTS: ${{ runner.temp }}/${{ inputs.name }}-reports
         SPACE: ${{ inputs.space }}
         LABELS: ${{ inputs.labels }}
@@ -101,7 +114,9 @@ runs:
         if [ -n "$LABELS" ]; then backlore tune "--labels=$LABELS" "${options[@]}" > /dev/null; fi
         for page in "$REPORTS"/*.md; do cat "$page"; echo; done >> "$GITHUB_STEP_SUMMARY"
 
-    - uses: actions/upload-artifact@v4
+    - uses: actions/upload-artifact@v7
+      env:
+        TRIX_API_KEY: ""
       with:
         name: ${{ inputs.name }}-reports
         path: ${{ runner.temp }}/${{ inputs.name }}-reports
@@ -113,13 +128,20 @@ runs:
       env:
         BACKLORE_HOME: ${{ steps.backfill.outputs.home }}
         SPACE: ${{ inputs.space }}
+        KEY: ${{ inputs.trix-api-key }}
+        SHARED: ${{ inputs.shared == 'true' }}
       run: |
-        summary=$(backlore push "--space=$SPACE")
+        options=("--space=$SPACE")
+        if [ "$SHARED" = true ]; then options+=(--shared); fi
+        summary=$(TRIX_API_KEY="${KEY:-$TRIX_API_KEY}" backlore push "${options[@]}")
         jq -r '"## Push\n\n| | |\n|---|--:|", (to_entries[] | select(.value | numbers) | "| \(.key) | \(.value) |"), ""' \
           <<< "$summary" >> "$GITHUB_STEP_SUMMARY"
 
-    - if: always() && steps.backfill.outputs.home != ''
-      uses: actions/cache/save@v4
+    # A job that fails saves no cache at its end, and the work up to the failure would be lost.
+    - if: failure() && steps.backfill.outputs.home != ''
+      uses: actions/cache/save@v6
+      env:
+        TRIX_API_KEY: ""
       with:
         path: ${{ runner.temp }}/${{ inputs.name }}-store
-        key: ${{ steps.restore.outputs.cache-primary-key }}
+        key: ${{ inputs.name }}-store-${{ github.run_id }}-${{ github.run_attempt }}

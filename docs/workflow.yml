@@ -21,7 +21,7 @@ jobs:
   backfill:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           submodules: true
       - uses: ./tools/backlore
@@ -30,5 +30,4 @@ jobs:
           space: team
           user: transcripts/{}/
           push: false
-        env:
-          TRIX_API_KEY: ${{ secrets.TRIX_API_KEY }}
+          trix-api-key: ${{ secrets.TRIX_API_KEY }}

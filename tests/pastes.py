@@ -191,6 +191,7 @@ TOKEN=$(gh auth token) && mkdir -p screenshots
 grep -E 'PASS|FAIL|E2E' and all tests pass: 120/120
 "password": "Enter your password", "passwordLabel": "Password"
 npm rejected @scope/core@4.41.0-next.1 for the root account
+browser --session av-x0ym-wtg-dashboard, with the token: actions/checkout@{HASH}
 API_KEY=test-key-123 npm_config_registry hf_hub_download re_compile_all_patterns
 integrity sha512-{BASE64} for toolu_{MIXED}
 https://docs.example.com/d/{MIXED}/edit

@@ -45,12 +45,13 @@ def test_a_fresh_checkout_stores_and_pushes_nothing_twice(machine):
 
     store, inputs = machine.folder / "backlore-store", {"transcripts": "my logs", "space": "$(team)", "push": "true"}
     with MockTrix() as trix:
-        machine.env |= trix.env
+        machine.env["TRIX_BASE_URL"], inputs["trix-api-key"] = trix.env["TRIX_BASE_URL"], KEY
         check_out()
         first = run_action(machine, **inputs, labels=str(SAMPLE.parent / "labels.jsonl"))
         memories = machine.data("sql", "SELECT id, title FROM memories WHERE space = '$(team)'", "--home", store)
-        assert memories and trix.ids() == sorted(each["id"] for each in memories)
-        assert f"| stored | {len(memories)} |" in first and f"| created | {len(memories)} |" in first
+        lessons = machine.data("sql", "SELECT id FROM known_lessons WHERE in_force", "--home", store)
+        assert memories and trix.ids() == sorted(each["id"] for each in (*memories, *lessons))
+        assert f"| stored | {len(memories)} |" in first and f"| created | {len(trix.ids())} |" in first
         reports = list((machine.folder / "backlore-reports").iterdir())
         published = first + "".join(path.read_text() for path in reports)
         assert len(reports) == 6 and KEY not in published
@@ -62,7 +63,13 @@ def test_a_fresh_checkout_stores_and_pushes_nothing_twice(machine):
 
         shutil.rmtree(store)  # the cache was dropped
         check_out()
-        assert f"| unchanged | {len(memories)} |" in run_action(machine, **inputs) and not trix.writes()
+        assert f"| unchanged | {len(trix.ids())} |" in run_action(machine, **inputs) and not trix.writes()
+
+
+def test_only_the_push_step_gets_the_key():
+    steps = ACTION["runs"]["steps"]
+    reached = [step for step in steps if step["env"].get("TRIX_API_KEY") != "" or "trix-api-key" in str(step)]
+    assert [step["name"] for step in reached] == ["Push"]
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")

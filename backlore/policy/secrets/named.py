@@ -49,7 +49,7 @@ _STAND_IN = re.compile(
 )
 _HAS_RANDOM_PART = re.compile(rb"(?=[A-Za-z]*\d)[A-Za-z\d]{12}|\d{4}")
 _NO_VALUE = re.compile(rb"[\w-]+=[^=]|.*(?:\]\(|://|\\[rn])")
-_NO_SENTENCE = re.compile(rb"""["']:|[|/@"]|\.\w|:\d+:|`? *\]\(""")
+_NO_SENTENCE = re.compile(rb"""["']:|[|/@"=]|\.\w|:\d+:|`? *\]\(""")
 _PASSPHRASE = re.compile(rb"(?:[A-Za-z]{3,}\d*[._-]){2,}(?:\d+|[A-Za-z]+\d+|[A-Za-z]+[._-]\w+)$")
 _A_MESSAGE = re.compile(rb"(?i:\b(?:pass\w*|secret|required?|must|invalid|enter|characters)\b)|^[A-Z]\D*$|[^ -~]")
 # Dots make a value look like code or a file's name, but those seldom have a digit inside a word.
@@ -168,6 +168,8 @@ def _is_secret_word(value: bytes, hint: Hint, is_setting: bool, stands_alone: bo
 
 def _told(data: bytes, name: str, hint: Hint, end: int) -> Span | None:
     """The value in a sentence: "the password for staging is Falcon2024", "here is the key:" and a line below."""
+    if name.lower() == "tokens":  # nearly always a model's
+        return None
     if (name.isascii() and not _NOUNS.fullmatch(name) and hint != Hint.PASSWORD) or _NO_SENTENCE.match(data, end):
         return None
     previous, line_breaks = b"", 0

@@ -11,7 +11,7 @@ _QUOTED = r"""(?:"([^"\n]+)"|'([^'\n]+)')"""
 _VALUE = rf"""(?:{_QUOTED}|([^\s"'`-][^\s"'`]*))"""
 _USER_AND = r"""["']?[^\s:%,"']*"""
 _REST = r"""([^\s"'`]+)"""
-_READS_A_SECRET = "sudo -S|-stdin|--with-token|secrets? (?:create|set|put)|kinit"
+_READS_A_SECRET = "sudo -S|(?:password|token)-stdin|passwd --stdin|--with-token|secrets? (?:create|set|put)|kinit"
 _AT = r"[^\s/(`]@[\w\[%$]"
 _STRING = r"""(?:"[^"\n]*"|'[^'\n]*'|[\w.]+)"""
 
@@ -57,7 +57,7 @@ _ADDRESSES = [
 ]
 _HEADERS = [
     by_pattern(
-        r"(?i)\bbearer +([\w.~+/|:-]{12,}=*)", lambda value: is_chosen(value) or _is_random(value), "(?i)bearer "
+        r"(?i)\bbearer +(\w[\w.~+/|:-]{11,}=*)", lambda value: is_chosen(value) or _is_random(value), "(?i)bearer "
     ),
     by_pattern(
         r"""(?i)authorization\\?["'\]]*(?: *[:=,] *| )\\?["']?[a-z-]+ +(?:\w+="?)?([\w+/.~:-]{8,}=*)""",

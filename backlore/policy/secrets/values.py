@@ -17,6 +17,7 @@ _CODE = re.compile(
 _PLACE = re.compile(
     rb"[a-z][\w+]*://|(?:~|\.\.?)/|/[a-z_.-]+(?:/|$)|/Users/|[A-Z]:\\|[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}$"
     rb"|[\w./@-]+\.[a-z]{1,5}(?::[\d:-]+)?$|[a-z_-]+(?:/[a-z_-]+)+/?$|[\w@/-]+@[\^~v]?\d+\.\d"
+    rb"|[\w./-]+@[\da-f]{30,}$"
 )
 _TERM = re.compile(
     rb"(?i)(?:(?:sha|md|aes|rsa|hs|rs|es|utf|base|oauth|pbkdf|argon|ed|x|ipv|tls|ssl|http|[uif]|u?int|float|python|"
@@ -29,10 +30,14 @@ _UUID = re.compile(rb"(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$")
 _HASH = re.compile(rb"(?:[\da-f]{7,12}|[\da-f]{40}|[\dA-F]{40})$|sha\d+[-:]")
 _IDENTIFIER = re.compile(rb"[A-Za-z]+\d{0,2}(?:[_./:-][a-z]*\d{0,2}[a-z]*)+$|\w+/\w+_\w|.*\s")
 _LIKE_A_PASSWORD = re.compile(rb"(?=.*\d)(?=.*[!@#$%^&*]|.*[A-Z].*[a-z].*\d\d$)[\w!@#$%^&*-]{8,64}$")
+_SLUG = re.compile(rb"(?=.*[a-z]{5})(?:(?:[a-z]++|[a-z\d]{1,7}+)[_./-]){2,}+(?:[a-z]+|[a-z\d]{1,7})$")
 _LETTERS = bytes(range(65, 91)) + bytes(range(97, 123))
 _DIGITS = b"0123456789"
-# Stock passwords are also everyday words, so they are hidden only where they stand as a password.
-_STOCK = re.compile(rb"(?i)(?:pass(?:word)?|postgres(?:ql)?|admin(?:istrator)?|develop(?:ment|er)|localhost|database)$")
+# Stock passwords and stand-ins such as `local-proxy` are also everyday words,
+# so they are hidden only where they stand as a password.
+_STOCK = re.compile(
+    rb"(?i)(?:[a-z]+[_-][a-z]+|pass(?:word)?|postgres(?:ql)?|admin(?:istrator)?|develop(?:ment|er)|localhost|database)$"
+)
 
 
 def is_real(value: bytes) -> bool:
@@ -59,6 +64,8 @@ def is_generated(value: bytes, shortest: int = 12) -> bool:
     value = value[:_JUDGED_BYTES]
     letters, digits = _count(value, _LETTERS), _count(value, _DIGITS)
     if len(value) < shortest or letters * 5 < digits or letters + digits < 0.7 * len(value):
+        return False
+    if _SLUG.match(value):
         return False
     in_words = sum(len(word) for word in _WORD.findall(value) if _SAYABLE.match(word))
     return in_words < 0.6 * letters and is_real(value) and not is_place(value)

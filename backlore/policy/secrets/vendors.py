@@ -61,7 +61,7 @@ def _unnamed(data: bytes) -> Iterator[Span]:
             and _MIXED.match(word)
             and not _PUBLIC.match(word)
             and not _PUBLIC_NAME.search(data, max(0, start - 20), start)
-            and not re.search(rb"[?&][\w.-]+=$", data[max(0, start - 40) : start])
+            and not re.search(rb"[?&][\w.-]+=$|:\d+:$", data[max(0, start - 40) : start])
             and all(is_generated(part, 0) for part in re.split(rb"[/.]", word) if len(part) >= 12)
             and is_generated(word)
         ):
