@@ -13,7 +13,6 @@ Of an exception, the server learns the kind; the command gets the original, and 
 
 import functools
 import os
-import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
@@ -28,6 +27,7 @@ from backlore.errors import BackloreError, StoreBusyError
 from backlore.flows import SCHEDULER
 from backlore.home import Home
 from backlore.logs import ACTIVITY, log
+from backlore.processes import end_with
 from backlore.schedule.timetable import read_timetable, recorded
 
 P = ParamSpec("P")
@@ -102,14 +102,7 @@ def _withholding(function: Callable[P, R]) -> Callable[P, R]:
 @contextmanager
 def _as_scheduled(name: str) -> Iterator[None]:
     """End when `schedule` does, however that ends, and tell its terminal and the store the outcome."""
-
-    def end_with_scheduler() -> None:
-        while os.getppid() == int(os.environ[SCHEDULER]):
-            time.sleep(0.5)
-        os._exit(1)
-
-    if os.name == "posix":
-        threading.Thread(target=end_with_scheduler, daemon=True).start()
+    end_with(int(os.environ[SCHEDULER]))
     timetable = read_timetable(home := Home(), "served")
     scheduled = next((each for each in timetable.jobs if each.name == name), None) if timetable else None
     # The server may have planned this run just as its schedule was taken away.

@@ -21,7 +21,7 @@ def content(machine, root):
     undated = {row["id"] for row in found["session_details"] if not row["ended_at"]}
     for row in (*found["documents"], *found["candidates"]):
         if row["id"] in undated:
-            del row["created_at"]  # the file's time stands in for it
+            row.update(created_at=None, active_at=None)  # the file's time stands in for them
     return json.loads(json.dumps(found, default=str).replace(f'"{root}/', '"'))
 
 
