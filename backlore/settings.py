@@ -72,10 +72,6 @@ class Settings:
             "overriding_threshold": self.threshold if os.environ.get(_THRESHOLD_VARIABLE) else None,
         }
 
-    def excludes(self, *places: str | None) -> bool:
-        """Whether any of these folders, files or remotes is excluded."""
-        return matches(self.exclude, *places)
-
     def space_for(self, *places: str | None) -> str | None:
         return next((space for space, patterns in self.spaces.items() if matches(patterns, *places)), None)
 

@@ -104,7 +104,7 @@ def _project(home: Home) -> Iterator[Finding]:
             command = shlex.join(["backlore", "projects", "merge", *paths, *sorted(set(ids) - set(paths))[:1]])
             yield Finding("warning", f"{len(ids)} projects are called {name}", f"if they are one: {command}")
     if hashed := [each for each in known if each.startswith(HASHED)]:
-        message = f"Gemini CLI gave only a hash of the folder for {_some([project_name(each) for each in hashed])}"
+        message = f"the client gave only a hash of the folder for {_some([project_name(each) for each in hashed])}"
         yield Finding("warning", message, "backlore projects merge HASH PROJECT")
 
 

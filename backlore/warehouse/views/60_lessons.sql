@@ -76,10 +76,12 @@ WITH sightings AS MATERIALIZED (FROM lesson_sightings), reverted AS (
     JOIN sightings b ON b.replaces = a.name
 ), overturned AS (
     -- The later word stands, except that an assistant does not overrule a person.
-    SELECT old.id, arg_max(new.id, new.latest) AS overturned_by
+    -- In WHERE, these conditions would have DuckDB compare every lesson with every other.
+    SELECT old.id,
+        arg_max(new.id, new.latest) FILTER (new.latest > old.latest AND (new.is_persons OR NOT old.is_persons))
+            AS overturned_by
     FROM rivals JOIN weighed old USING (id) JOIN weighed new ON new.id = rival
-    WHERE new.latest > old.latest AND new.reaches_threshold AND NOT new.is_reverted
-        AND new.decision.status IS DISTINCT FROM 'rejected' AND (new.is_persons OR NOT old.is_persons)
+    WHERE new.reaches_threshold AND NOT new.is_reverted AND new.decision.status IS DISTINCT FROM 'rejected'
     GROUP BY old.id
 ), judged AS (
     SELECT *, coalesce(decision.status, if(is_reverted OR overturned_by IS NOT NULL, 'superseded', 'suggested'))
