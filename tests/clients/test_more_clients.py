@@ -262,6 +262,8 @@ def test_cursor_text_files_times_and_folders(machine):
     folder.rmdir()
     (machine.work / "my").mkdir()
     assert read(project)[0].cwd is None
+    (project / "b.txt").write_text(f"assistant:\n[Tool call] Shell\n  command: ls\n  working_directory: {folder}/web\n")
+    assert read(project)[0].folders == [str(folder), f"{folder}/web"]
 
     path = sessions.cursor_database(machine.home, "old", VALUABLE, cwd=None)
     workspace = path.parent.parent / "workspaceStorage/abc"

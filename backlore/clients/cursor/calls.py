@@ -4,6 +4,7 @@ import msgspec
 
 from backlore.clients import tools
 from backlore.clients.cursor.chat import Step
+from backlore.clients.loose import text_in
 
 
 def call_steps(tool: str, *spellings: str | msgspec.Raw) -> list[Step]:
@@ -13,4 +14,6 @@ def call_steps(tool: str, *spellings: str | msgspec.Raw) -> list[Step]:
         command, file = command or arguments.shell_command(), file or arguments.file()
     if "patch" in tool.lower():
         files = [name for name, _ in tools.patched_files(tools.text_of(tools.value_of(spellings[0])))]
-    return [Step("tool", command, tool=tool, file=each) for each in files or [file]]
+    given = tools.value_of(spellings[-1]) if command else None
+    folder = text_in(given, "working_directory") or text_in(given, "cwd") or None
+    return [Step("tool", command, tool=tool, file=each, folder=folder) for each in files or [file]]

@@ -16,6 +16,7 @@ class Step:
     time: str | float | None = None
     tool: str = ""
     file: str | None = None
+    folder: str | None = None  # where a command ran, if not in the project
     exit_code: int | None = None
     output: str = ""
     is_declined: bool = False

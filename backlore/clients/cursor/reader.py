@@ -58,6 +58,7 @@ def _add(draft: Draft, step: Step) -> None:
     elif step.kind == "usage":
         draft.usage(draft.stamp, step.model, (*step.tokens, None, None))
     else:
+        draft.work_in(step.folder)
         call = draft.call(None, step.tool, step.text, step.file)
         if step.is_declined:
             draft.decline(call)

@@ -46,7 +46,7 @@ _LINE = msgspec.json.Decoder(_Line)
 
 def load(path: str, tally: Tally) -> Chat:
     chat = Chat(list(_from_text(path, tally) if path.endswith(".txt") else _from_json(path, tally)))
-    chat.cwd = folder_of(path, [step.file for step in chat.steps if step.file])
+    chat.cwd = folder_of(path, [place for step in chat.steps if (place := step.file or step.folder)])
     chat.time = None if "://" in path else os.path.getmtime(path)
     return chat
 

@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from backlore.clients import prose, tools
 from backlore.clients.draft import Draft, NotASessionError, Tokens, abandoned
 from backlore.clients.lines import NULL, Transcript, decode
+from backlore.clients.loose import text_in
 from backlore.model.records import Event
 
 _SPOKEN_SUBTYPES = (None, "mid_turn_user_message", "realtime_message")
@@ -155,6 +156,8 @@ def _reply(draft: Draft, record: _Record, parts: list[_Part]) -> None:
         arguments = tools.arguments_of(call.args)
         if call.name == "exit_plan_mode":
             draft.message("plan", tools.text_of(arguments.plan).strip())
+        if call.name == "run_shell_command":
+            draft.work_in(text_in(tools.value_of(call.args), "directory"))
         draft.call(call.id, call.name, arguments.shell_command(), arguments.file())
     if usage := record.usage_metadata:
         tokens = _tokens(usage, usage.prompt_token_count, usage.candidates_token_count)
