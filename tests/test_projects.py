@@ -17,6 +17,8 @@ def projects(remotes):
         "https://git.example.com/Acme/Shop/",
         "https://me:hunter2@git.example.com/acme/shop.git",
         "ssh://git@git.example.com:2222/acme/shop",
+        "git@git.example.com-work:acme/shop.git",
+        "ssh://git@ssh.git.example.com:443/acme/shop.git",
     ],
 )
 def test_spellings_of_a_remote(url):
@@ -61,3 +63,21 @@ def test_a_renamed_repository_stays_one_project():
     old = "git.example.com/acme/store"
     pool = "/home/me/conductor/workspaces/shop"
     assert set(projects({f"{pool}/a": [old, SHOP], f"{pool}/b": [old, SHOP], "/home/me/store": [old]})) == {SHOP}
+
+
+def test_a_checkout_takes_its_worktrees_remote_and_spellings_of_a_path_are_one():
+    assert set(projects({"/srv/shop": [], "/srv/shop/.worktrees/1": [SHOP], "/srv/shop/.worktrees/2": []})) == {SHOP}
+    for spellings in (
+        ["C:\\Code\\Shop", "c:/code/shop/", "\\\\?\\C:\\Code\\Shop"],
+        ["/srv/caf\u00e9", "/srv/cafe\u0301", "/srv//caf\u00e9/"],
+        ["/private/tmp/shop", "/tmp/shop"],
+    ):
+        assert len(set(projects({each: [] for each in spellings}))) == 1
+    assert len(set(projects({"/srv/Shop": [], "/srv/shop": []}))) == 2
+
+
+def test_azure_spells_one_remote_in_two_ways():
+    over_ssh = normalise_remote("git@ssh.dev.azure.com:v3/acme/web/shop")
+    assert (
+        over_ssh == normalise_remote("https://acme@dev.azure.com/acme/web/_git/shop") == "dev.azure.com/acme/web/shop"
+    )

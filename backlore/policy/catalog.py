@@ -38,7 +38,16 @@ class Catalog:
 
     def names_of(self, repository: Repository) -> list[str]:
         """The repository's id before any merge, then its remotes."""
-        return self.clones.get(repository.birth()[0]) or [repository.project_id]
+        mark = repository.birth()[0]
+        if mark in self.clones:
+            return self.clones[mark]
+        guess = repository.project_id
+        # Only the next write can tell whether this is the repository that was known by this path.
+        is_doubtful = guess == repository.main_root and any(
+            names[0] == guess and other.partition(":")[2] != mark.partition(":")[2]
+            for other, names in self.clones.items()
+        )
+        return [f"{mark}:{guess}" if is_doubtful else guess]
 
     def project_at(self, folder: str, settings: Settings | None) -> str | None:
         """The id of the project that a folder is in: a repository, or a folder in which a session ran."""

@@ -134,7 +134,8 @@ def _is_same(before: Clone, clone: Clone, repository: Repository) -> bool:
     """Whether the clone at a path is of the repository that was there before."""
     from backlore.git.identity import has_commit
 
-    if before.mark == clone.mark:
+    # Some file systems number their files afresh each time that they are mounted.
+    if before.mark == clone.mark or (clone.made_at and before.made_at == clone.made_at):
         return True
     if before.git_id != before.checkout:
         return before.git_id in (clone.git_id, repository.remote)

@@ -152,7 +152,7 @@ def _judge(
     members: Mapping[str, list[Folder]],
 ) -> None:
     gate = gate_of(db, settings)
-    remotes = defaultdict(list)
+    remotes: dict[str, list[str]] = defaultdict(list)
     for git_id, names in db.execute("SELECT git_id, remotes FROM clones WHERE remotes IS NOT NULL").fetchall():
         remotes[git_id] += names
     hashed = any(key.startswith(HASHED) for key in folders)

@@ -1,9 +1,13 @@
 import sys
+from pathlib import Path
 
 import pytest
 
-from backlore.warehouse.connection import turn
+from backlore.git.hook import faults
+from backlore.upkeep.git_hooks import remove_all
+from backlore.warehouse.connection import locked
 from tests.git.support import EXPLAINED, by_hash, commit, script
+from tests.policy.support import answer, typed
 from tests.support import Machine, eventually
 
 EARLIER_HOOKS = {
@@ -23,7 +27,7 @@ def test_the_hook_joins_an_earlier_one_and_leaves_it_as_it_was(tmp_path, kind):
 
     assert machine.json("git-hook", cwd=tree) == {"hook": str(hook), "installed": True, "changed": True}
     assert not machine.json("git-hook", cwd=shop)["changed"]
-    with turn(machine.store):  # the commit ends although the store is busy
+    with locked(machine.store):  # the commit ends although the store is busy
         made = commit(machine, tree, EXPLAINED, {"a.py": "a"}, 1)
     assert (tree / "ran").exists()
     eventually(lambda: made in by_hash(machine) and not machine.processes())
@@ -52,3 +56,36 @@ def test_the_setting_installs_it_once_and_never_among_tracked_files(machine):
     hook.symlink_to(script(machine.work / "shared", "#!/bin/sh\n"))
     assert "Add this line" in machine.run("git-hook", cwd=shop, code=1).stderr
     assert hook.read_text() == "#!/bin/sh\n"
+
+
+def test_a_shared_hook_takes_in_only_the_repositories_that_it_was_installed_for(machine):
+    machine.git(machine.home, "config", "--global", "core.hooksPath", machine.work / "hooks")
+    wanted, second, private = (machine.repository(name) for name in ("wanted", "second", "private"))
+    for folder in (wanted, second):
+        hook = Path(answer(machine, "git-hook", cwd=folder)["hook"])
+    answer(machine, "git-hook", "--remove", cwd=second)
+    for folder in (private, second, wanted):
+        made = commit(machine, folder, f"Work in {folder.name}", {"a.py": ""})
+    eventually(lambda: made in by_hash(machine) and not machine.processes())
+    assert list(by_hash(machine)) == [made]
+    # An earlier release's line has no test of its own.
+    refused = typed(machine, "ingest", "log", cwd=private, env={"GIT_INDEX_FILE": ".git/index"})
+    assert "another repository" in str(refused.exception)
+
+    Path(machine.store.path("git-hooks.json")).unlink()
+    assert remove_all(machine.store, dry_run=True) == [str(hook)] and hook.exists()
+    assert remove_all(machine.store) == [str(hook)] and not hook.exists()
+    assert not list((wanted / ".git").glob("backlore*"))
+
+
+def test_a_hook_that_husky_overwrote_is_noticed_and_put_back(machine):
+    shop = machine.repository("shop")
+    machine.git(shop, "config", "core.hooksPath", ".husky/_")
+    generated = '#!/usr/bin/env sh\n. "$(dirname "$0")/h"'
+    hook = script(shop / ".husky/_/post-commit", generated)
+    answer(machine, "git-hook", cwd=shop)
+    assert faults(machine.store) == []
+    script(hook, generated)
+    assert f"backlore git-hook --repo {shop}" in typed(machine, "doctor").stdout
+    answer(machine, "backfill", "--repo", shop)
+    assert faults(machine.store) == [] and hook.read_text() != generated

@@ -2,13 +2,15 @@ import os
 import shutil
 import subprocess
 
+from backlore.git.history import parse
 from backlore.writer.transaction import writing
 from tests.git.support import EXPLAINED, START, at, by_hash, commit, script
+from tests.policy.support import answer
 from tests.support import Machine
 
 
 def ingest(machine, folder, *options):
-    return machine.json("ingest", "log", "--repo", folder, *options)
+    return answer(machine, "ingest", "log", "--repo", folder, *options)
 
 
 def test_awkward_history_is_read_incrementally(machine):
@@ -188,3 +190,50 @@ def test_backfill_reads_the_repositories_that_sessions_ran_in(machine):
     assert machine.json("backfill", transcript, *options)["commits"] == 1
     assert machine.query("SELECT hash FROM commits WHERE stored AND space = 'work'") == [{"hash": recent}]
     assert machine.json("backfill", transcript, "--repo", other)["commits"] == 1
+
+
+def test_a_partial_clone_gives_what_it_has_and_the_rest_once_that_is_fetched(machine):
+    shop = machine.repository("shop")
+    made = [commit(machine, shop, f"Step {n}", {"src/a.py": f"{n}\n"}, n) for n in range(3)]
+    machine.git(shop, "config", "uploadpack.allowFilter", "true")
+    machine.git(machine.work, "clone", "-q", "--filter=tree:0", shop.as_uri(), clone := machine.work / "clone")
+    made.append(commit(machine, clone, "Mine", {"b.py": "1\n2\n"}, 5))
+
+    def insertions():
+        answer(machine, "ingest", "log", cwd=clone)
+        return [by_hash(machine)[each]["insertions"] for each in made]
+
+    assert insertions() == [0, 0, 0, 2]
+    assert answer(machine, "ingest", "log", cwd=clone).items() >= {"commits": 0, "unchanged": 4}.items()
+    machine.git(clone, "log", "--stat")
+    assert insertions() == [1, 1, 1, 2]
+
+
+def test_a_commit_is_on_main_once_it_is_merged_or_squashed(machine):
+    shop = machine.repository("shop")
+    commit(machine, shop, "Start")
+    for minute, name in enumerate(("merged", "squashed", "open"), 1):
+        machine.git(shop, "checkout", "-q", "-b", name, "main")
+        commit(machine, shop, f"Write the {name} part", {f"{name}.py": ""}, minute)
+
+    def off_main():
+        answer(machine, "backfill", "--repo", shop)
+        return {row["subject"].split()[2] for row in machine.query("FROM commits WHERE on_main IS NOT TRUE")}
+
+    assert off_main() == {"merged", "squashed", "open"}
+    machine.git(shop, "update-ref", "refs/remotes/origin/main", "merged")
+    assert off_main() == {"squashed", "open"}
+    machine.git(shop, "checkout", "-q", "main")
+    commit(machine, shop, "A feature (#7)\n\n* Write the squashed part\n\n* Tidy", {"squashed.py": "", "b.py": ""}, 9)
+    assert off_main() == {"open"}
+
+
+def test_bots_are_told_from_people_and_from_coding_agents():
+    def is_bot(author):
+        name, _, address = author.partition(" <")
+        [read] = parse("\0".join(("0" * 40, "", "1", "1", name, address, "Subject", "")).encode(), str)
+        return read.is_bot
+
+    bots = ["mergify[bot] <1@x", "Release Bot <r@x", "acme-bot <a@x", "Acme Bot <noreply@x", "Builder <bot@x"]
+    others = ["Anne Le Bot <le.bot@x", "Jan Bot <jan@x", "Talbot <talbot@x", "cursor[bot] <1@x", "Ann Jenkins <a@x"]
+    assert [each for each in bots + others if is_bot(each)] == bots
