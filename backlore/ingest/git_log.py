@@ -40,7 +40,9 @@ _COMMITS_WATCHED = 100_000  # for rewrites, when only the newest were asked for
 class GitIngest:
     """One run. Each of `plan` and `commit` is safe to repeat after a fault."""
 
-    def __init__(self, home: Home, repository: Repository, request: GitRequest) -> None:
+    def __init__(self, home: Home, repository: Repository, request: GitRequest, *, is_followed: bool = False) -> None:
+        """`is_followed` says that the caller writes to the store afterwards, which publishes for all."""
+        self._is_followed = is_followed
         self.home, self.repository, self.request, self.summary = home, repository, request, GitSummary()
         self._settings, self._folder = Settings(home), home_folder(repository)
         self._open = rehearsing if request.dry_run else writing
@@ -83,6 +85,7 @@ class GitIngest:
                 choose(db, chosen, space=request.space, threshold=request.threshold)
                 name, deleted = shown_name(db, project_id), deleted_commits(db)
                 rescore_commits(db)
+                store.is_followed = True  # by `commit`
         if not project_id:
             raise self._refusal()
         edge = shallow_edge(self.repository)
@@ -94,7 +97,7 @@ class GitIngest:
 
     def commit(self, batch: CommitBatch, stamp: int | None) -> None:
         with self._open(self.home) as store:
-            db = store.db
+            db, store.is_followed = store.db, self._is_followed
             if not (project_id := self._admit(store)):
                 raise self._refusal()
             address = (store.folders.clones.of(self.repository).user_email or "").lower()

@@ -43,10 +43,7 @@ class Sweep:
 
     def notice(self, store: Store, files: Iterable[SourceFile]) -> None:
         """Take note of transcripts that were just read."""
-        files = list(files)
-        if not all(isinstance(file, SourceFile) for file in files):
-            return self._follow(store, files if self._reads_found else ())  # type: ignore[arg-type]
-        return self._follow(store, [file.folder for file in files if file.status == "read" and self._is_own(file.path)])
+        self._follow(store, [file.folder for file in files if file.status == "read" and self._is_own(file.path)])
 
     def witnesses(self) -> set[str]:
         """The paths whose change could bring new commits."""
@@ -68,7 +65,9 @@ class Sweep:
                         asked = replace(request, count=None if is_named else MAX_FOUND_COMMITS, is_named=is_named)
                         yield (
                             folder,
-                            GitIngest(self._home, repository, asked).run(stamp=None if request.since else stamp),
+                            GitIngest(self._home, repository, asked, is_followed=True).run(
+                                stamp=None if request.since else stamp
+                            ),
                         )
                 if not request.dry_run:
                     hook.install_on_first_use(self._home, self._settings, repository)

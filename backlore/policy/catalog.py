@@ -18,23 +18,39 @@ CATALOG = "catalog.json"
 
 
 class Catalog:
-    def __init__(self, content: dict[str, Any]) -> None:
+    def __init__(self, content: dict[str, Any], folders_text: str = "") -> None:
         self.generation: str | None = None  # the folder of the current search index
-        self.folders: dict[str, str] = {}  # the project of each folder
         self.names: dict[str, str] = {}  # what each project is shown as
         self.aliases: dict[str, str] = {}  # the project that a folder or another project was merged into
         self.clones: dict[str, list[str]] = {}  # by a clone's mark: the id that git gives it, then all its remotes
         self.refusals: list[list[Any]] = []  # the arguments of each `Refusal`
         self.excluded: list[str] = []  # folders
         vars(self).update(content)
+        self._folders_text = folders_text
 
     @classmethod
     def published(cls, home: Home) -> Catalog:
         """The copy beside the index; an empty catalog if that is lost."""
+        head, _, folders = (read_text(os.path.join(home.index, CATALOG)) or "{}").partition("\n")
         try:
-            return cls(loads(read_text(os.path.join(home.index, CATALOG)) or "{}"))
+            return cls(loads(head), folders) if folders[-1:] in ("", "}") else cls({})
         except (ValueError, TypeError):
             return cls({})
+
+    def as_text(self) -> str:
+        """The folders have a line of their own. They may be many, and a hook in a repository does not need them."""
+        import json
+
+        head = {name: value for name, value in vars(self).items() if name not in ("folders", "_folders_text")}
+        return f"{json.dumps(head)}\n{json.dumps(self.folders)}"
+
+    @property
+    def folders(self) -> dict[str, str]:
+        """The project of each folder."""
+        if "folders" not in vars(self):
+            vars(self)["folders"] = loads(self._folders_text or "{}")
+        found: dict[str, str] = vars(self)["folders"]
+        return found
 
     def names_of(self, repository: Repository) -> list[str]:
         """The repository's id before any merge, then its remotes."""
@@ -53,7 +69,7 @@ class Catalog:
         """The id of the project that a folder is in: a repository, or a folder in which a session ran."""
         folder = folder.rstrip("/") or "/"
         repository = project_repository(folder)
-        if folder in self.folders and not (repository and os.path.isdir(folder)):
+        if not (repository and os.path.isdir(folder)) and folder in self.folders:
             return self.folders[folder]
         found = self.names_of(repository)[0] if repository else None
         if settings and (alias := settings.alias_for(folder, found)):

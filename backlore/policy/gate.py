@@ -118,9 +118,10 @@ class Gate:
             return True
         if key not in self._shown:
             paths = [key, os.path.realpath(key)] if os.path.isabs(key) else []
-            names = [self._catalog.folders[key]] if key in self._catalog.folders else []
-            if paths and self._settings.exclude and (repository := project_repository(key)):
-                names = [*names, *self._catalog.names_of(repository)]
+            names = []
+            if self._settings.exclude:
+                repository = project_repository(key)
+                names = [self._catalog.folders.get(key), *(self._catalog.names_of(repository) if repository else ())]
             self._shown[key] = not (
                 key in self._catalog.excluded
                 or matches(self._settings.exclude, path_of(key), *names)

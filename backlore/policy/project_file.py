@@ -49,6 +49,7 @@ class ProjectFiles:
 
     def __init__(self) -> None:
         self.seen: dict[str, ProjectFile | None] = {}
+        self._holders: dict[str, list[str]] = {}
 
     def at(self, folder: str) -> ProjectFile | None:
         if folder not in self.seen:
@@ -57,15 +58,9 @@ class ProjectFiles:
 
     def above(self, *folders: str) -> list[ProjectFile]:
         """Those in these folders and in any above them."""
-        chain = {each: None for folder in folders if os.path.isabs(folder) for each in ancestors(folder)}
+        chain: dict[str, None] = {}
+        for folder in filter(os.path.isabs, folders):
+            if folder not in self._holders:
+                self._holders[folder] = [each for each in ancestors(folder) if self.at(each)]
+            chain |= dict.fromkeys(self._holders[folder])
         return [file for each in chain if (file := self.at(each))]
-
-
-class ProjectSettings:
-    """What the files at and above a folder say together."""
-
-    def __init__(self, folder: str) -> None:
-        files = ProjectFiles().above(folder)
-        self.enabled = not any(file.refuses(ENABLED) for file in files)
-        self.threshold = max((file.threshold for file in files if file.threshold is not None), default=None)
-        self.fault = next((file.fault for file in files if file.fault), None)

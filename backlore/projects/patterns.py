@@ -5,11 +5,14 @@ from __future__ import annotations
 import os
 
 from backlore.errors import BackloreError
-from backlore.files import ancestors
 from backlore.projects.repository import normalise_remote
 
-# For each pattern: the places that it names outright, and its wildcard forms.
-_prepared: dict[tuple[str, str | None], tuple[set[str], list[str]]] = {}
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    # What a place that fits a pattern may start with, may hold anywhere, or may match as wildcards.
+    Forms = tuple[tuple[str, ...], list[str], list[str]]
+
+_prepared: dict[tuple[str, str | None], Forms] = {}
 
 
 def matches(patterns: list[str], *places: str | None) -> bool:
@@ -17,17 +20,16 @@ def matches(patterns: list[str], *places: str | None) -> bool:
     if not patterns:
         return False
     real = [os.path.realpath(place) for place in places if place and os.path.isabs(place) and "\0" not in place]
-    candidates = {each for place in {*places, *real} if place for each in ancestors(_folded(place))}
+    # With a slash at its end, a place starts with each folder above it.
+    candidates = {_folded(place) + "/" for place in {*places, *real} if place}
     for pattern in patterns:
-        names, wildcards = _prepare(pattern)
-        if not names.isdisjoint(candidates):
-            return True
-        if is_relative(pattern) and any(each.endswith(f"/{name}") for name in names for each in candidates):
+        starts, parts, wildcards = _prepare(pattern)
+        if any(each.startswith(starts) or any(part in each for part in parts) for each in candidates):
             return True
         if wildcards:
             from fnmatch import fnmatchcase
 
-            if any(fnmatchcase(each + end, form) for form in wildcards for each in candidates for end in ("", "/")):
+            if any(fnmatchcase(each, form) for form in wildcards for each in candidates):
                 return True
     return False
 
@@ -62,7 +64,7 @@ def _fault(written: str) -> str | None:
     return None
 
 
-def _prepare(pattern: str) -> tuple[set[str], list[str]]:
+def _prepare(pattern: str) -> Forms:
     key = pattern, os.environ.get("HOME")
     if key not in _prepared:
         spellings = set()
@@ -70,13 +72,15 @@ def _prepare(pattern: str) -> tuple[set[str], list[str]]:
             other = os.path.realpath(written) if os.path.isabs(written) else normalise_remote(written)
             as_remote = normalise_remote(f"ssh://{written}") if "." in written.partition("/")[0][1:] else None
             spellings |= {written, written.rpartition("://")[2], other, as_remote}
-        names = {_folded(each).rstrip("/") or "/" for each in spellings if each}
+        names = {_folded(each).rstrip("/") for each in spellings if each}
         # Brackets may be part of a name, so a pattern counts both as written and as wildcards.
         wildcards = {name for name in names if any(mark in name for mark in "*?[")}
         wildcards |= {each.replace("[", "[[]") for each in wildcards}
         wildcards |= {each.replace("/**/", "/") for each in wildcards}
         wildcards |= {f"*/{each}" for each in wildcards if is_relative(pattern)}
-        _prepared[key] = names, sorted(wildcards)
+        wildcards |= {f"{each}/*" for each in wildcards}
+        parts = [f"/{name}/" for name in names if is_relative(pattern)]
+        _prepared[key] = tuple(f"{name}/" for name in names), parts, sorted(wildcards)
     return _prepared[key]
 
 

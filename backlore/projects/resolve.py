@@ -44,7 +44,7 @@ def projects_of(evidence: Mapping[str, Evidence]) -> dict[str, str]:
             known[name] = git_id
         if above := next((each.enclosing for each in group if each.enclosing), None):
             enclosing[name] = above
-    projects = resolve(remotes.keys(), known, remotes, enclosing)
+    projects = _resolve(remotes.keys(), known, remotes, enclosing)
     found = {folder: evidence[folder].git_id or projects[name] for folder, name in chosen.items()}
     for folder in evidence if any(each.startswith(HASHED) for each in evidence) else ():
         if (hashed := HASHED + folder_hash(folder)) in found:
@@ -75,7 +75,7 @@ def is_pooled(folder: str) -> bool:
     return not _NESTED.match(_posix(folder)) and bool(_POOLED.match(_posix(folder)))
 
 
-def resolve(
+def _resolve(
     folders: Set[str], known: Mapping[str, str], remotes: Mapping[str, Set[str]], enclosing: Mapping[str, str]
 ) -> dict[str, str]:
     direct = {

@@ -84,12 +84,12 @@ def save_folders(db: Connection, folders: Collection[Folder]) -> None:
     insert(db, "folder_remotes", remotes)
 
 
-def name_projects(db: Connection) -> int:
-    """A project is shown by its short name, unless another has the same. Returns how many folders that changed."""
+def name_projects(db: Connection) -> None:
+    """A project is shown by its short name, unless another has the same."""
     shown = """if(project_name IN (
         SELECT project_name FROM folders WHERE NOT is_visited GROUP BY ALL HAVING count(DISTINCT project_id) > 1
     ), project_id, project_name)"""
-    return int(column(db, f"UPDATE folders SET project = {shown} WHERE project IS DISTINCT FROM {shown}")[0])
+    db.execute(f"UPDATE folders SET project = {shown} WHERE project IS DISTINCT FROM {shown}")
 
 
 def rename_project(db: Connection, old: str, new: str) -> None:

@@ -40,14 +40,14 @@ def admit_sessions(store: Store, sessions: Sequence[Whereabouts]) -> dict[str, A
     db, folders, gate = store.db, store.folders, Gate(store.settings)
     ids = among([each.id for each in sessions])
     worked_in = {path for each in sessions for path in (each.folder, *each.other_folders) if path}
-    # Looking at the paths first shows whether other repositories have taken them.
-    for path in worked_in:
-        folders.add(path, is_visited=True)
-    folders.save()
-    homes = dict(db.execute(f"SELECT id, folder FROM documents WHERE id IN {ids} AND folder IS NOT NULL").fetchall())
+    folders.find_newcomers(worked_in)
+    held = db.execute(
+        f"""SELECT id, folder, true FROM documents WHERE id IN {ids} AND folder IS NOT NULL
+        UNION ALL SELECT id, folder, false FROM memory_folders WHERE id IN {ids}"""
+    ).fetchall()
+    homes = {session_id: key for session_id, key, is_home in held if is_home}
     keys: dict[str, set[str]] = defaultdict(set)
-    remembered = db.execute(f"SELECT id, folder FROM memory_folders WHERE id IN {ids}").fetchall()
-    for session_id, key in (*homes.items(), *remembered):
+    for session_id, key, _ in held:
         keys[session_id].add(key)
     former = column(db, f"SELECT folder FROM folders WHERE starts_with(folder, '{FORMER}')")
     placed = []

@@ -39,7 +39,7 @@ class Clones:
         self._db = db
         self._seen: dict[str, Clone] = {}
         self.new: list[Repository] = []  # those never seen before
-        self.rearranged = False  # whether folders were given other keys or ids
+        self.rearranged = False  # whether folders were given other keys, ids or remotes
         self.changed = False
 
     def of(self, repository: Repository) -> Clone:
@@ -89,6 +89,7 @@ class Clones:
         return clone
 
     def _carry_over(self, before: Clone, clone: Clone) -> None:
+        self.rearranged |= before.remotes != clone.remotes
         if before.git_id == clone.git_id:
             return
         db, old = self._db, literal(before.git_id)

@@ -35,6 +35,7 @@ class Folders:
         self._has_read_settings = self._is_reviewed = self._was_edited = False
         # Most folders are worktrees that have gone, and share the nearest folder that still stands.
         self._exists, self._repository_at = cache(os.path.isdir), cache(project_repository)
+        self._is_too_wide, self._standing = cache(is_too_wide), dict[str, str | None]()
 
     def add(self, folder: str | None, remotes: Iterable[str] = (), *, is_visited: bool = False) -> None:
         """Make a folder known, with the remotes that a transcript gave for it."""
@@ -47,16 +48,29 @@ class Folders:
 
     def get(self, folder: str) -> Folder:
         """For a batch, add all its folders first."""
-        self.add(folder, is_visited=True)
+        if folder not in self._observed:
+            self.add(folder, is_visited=True)
         if self._added or not self._has_read_settings:
             self.save()
         if folder not in self._settled:
-            self._settled |= folders_called(self._db, {folder, *self._observed})
+            self._settled |= folders_called(self._db, self._observed)
+        if folder not in self._settled:  # it was dropped, or given another key
+            self._observed.discard(folder)
+            return self.get(folder)
         return self._settled[folder]
 
     def allows(self, folder: str | None) -> bool:
         """False when the folder is excluded or switched off."""
         return folder is None or not self.get(folder).excluded
+
+    def find_newcomers(self, paths: Iterable[str]) -> None:
+        """If other repositories have taken these paths, give what was there before keys of its own."""
+        if repositories := {path: found for path in sorted(paths) if (found := self.repository_at(path))}:
+            self.save()
+            self.clones.load(repositories.values())
+            for folder in folders_called(self._db, repositories).values():
+                self.clones.rearranged |= self._part_ways(folder)
+            self.save()
 
     def look_inside(self, folder: str, paths: Iterable[str]) -> None:
         """Take in the project files on the way from a folder to these files."""
@@ -80,9 +94,9 @@ class Folders:
 
     def repository_at(self, folder: str) -> Repository | None:
         """For a folder that has gone, the repository that stands above it."""
-        standing = next(filter(self._exists, ancestors(folder)), None) if os.path.isabs(folder) else None
+        standing = self._standing_at(folder)
         repository = self._repository_at(standing) if standing else None
-        return None if repository and standing != folder and is_too_wide(repository.root) else repository
+        return None if repository and standing != folder and self._is_too_wide(repository.root) else repository
 
     def witnesses(self) -> set[str]:
         """The paths whose change could change a verdict or a project. With a final /, only existence matters."""
@@ -119,20 +133,31 @@ class Folders:
         for folder, inside in folders_of_files(db).items() if everything else ():
             self._find_files(folder, inside)
         is_new_rule = self.refusals.update() or self.clones.rearranged or is_new_rule
-        if everything or is_new_rule:
-            is_new_verdict = judge_folders(db, settings, None) or is_new_rule
-            if is_new_verdict or self._was_edited:
-                hold_back(db, settings)
-                self.changed = True
+        if is_new_rule or (everything and (seen or self._was_edited)):
+            judge_folders(db, settings, None)
+            hold_back(db, settings)
+            self.changed = True
         elif seen:
             judge_folders(db, settings, seen)
         self.changed |= bool(seen) or self.clones.changed
-        if everything or is_new_rule or seen:
+        if is_new_rule or seen or (everything and self._was_edited):
             self._settled = {}
         self.clones.rearranged = False
         self._observed |= keys
-        if keys:
-            self._settled |= folders_called(db, keys)
+
+    def _standing_at(self, folder: str) -> str | None:
+        """The folder if it exists, else the nearest one above it that does."""
+        unknown = []
+        while folder not in self._standing:
+            unknown.append(folder)
+            if not os.path.isabs(folder) or (folder := os.path.dirname(folder)) == unknown[-1]:
+                break
+        above = self._standing.get(folder)
+        for each in reversed(unknown):
+            # Nothing stands in a folder that has gone.
+            may_stand = os.path.isabs(each) and os.path.dirname(each) in (above, each)
+            self._standing[each] = above = each if may_stand and self._exists(each) else above
+        return above
 
     def _find_files(self, folder: str, subfolders: Iterable[str]) -> None:
         if os.path.isabs(folder) and self._exists(folder):
@@ -147,7 +172,7 @@ class Folders:
             held = all_folders(db) if everything else folders_called(db, keys)
         news = []
         for key in held.keys() | self._added.keys():
-            folder = replace(held.get(key) or Folder(key, is_visited=True))
+            folder = Folder(**vars(held[key])) if key in held else Folder(key, is_visited=True)
             if added := self._added.get(key):
                 folder.remotes |= added.remotes
                 folder.is_visited &= added.is_visited
@@ -156,13 +181,14 @@ class Folders:
             if folder != held.get(key):
                 news.append(folder)
         self._added = {}
+        self._settled |= held
         if news:
             save_folders(db, news)
         return news
 
     def _part_ways(self, folder: Folder) -> bool:
         """If another repository now stands at the folder's path, give what ran there before a key of its own."""
-        if not self._exists(folder.folder) or not (repository := self.repository_at(folder.folder)):
+        if self._standing_at(folder.folder) != folder.folder or not (repository := self.repository_at(folder.folder)):
             return False
         clone = self.clones.of(repository)
         if folder.git_id == clone.git_id or not (folder.git_id or clone.contradicts(folder.remotes)):
@@ -176,7 +202,8 @@ class Folders:
 
     def _look_at(self, folder: Folder) -> None:
         key, repository = folder.folder, self.repository_at(folder.folder)
-        folder.is_standing = self._exists(key)
+        standing = self._standing_at(key) or key
+        folder.is_standing = standing == key and self._exists(key)
         if folder.is_standing:
             folder.real_path = real if (real := os.path.realpath(key)) != key else None
         if repository and folder.is_standing:
@@ -188,6 +215,6 @@ class Folders:
             dotfiles = find_repository(key)
             if dotfiles and is_too_wide(dotfiles.root) and dotfiles.project_id == folder.git_id:
                 folder.git_id = None
-        files = self.files.above(key, *folder.other_paths())
+        files = self.files.above(standing, *filter(None, map(self._standing_at, folder.other_paths())))
         if folder.is_standing:
             folder.threshold = max((file.threshold for file in files if file.threshold is not None), default=None)

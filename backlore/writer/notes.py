@@ -16,7 +16,7 @@ from backlore.policy.redaction import MARK, Redactor
 from backlore.projects.repository import project_repository
 from backlore.settings import Settings
 from backlore.warehouse.choices import choose, tag
-from backlore.warehouse.connection import Connection, among, column, literal, rows
+from backlore.warehouse.connection import column, literal
 from backlore.warehouse.folders import add_memory_folders
 from backlore.warehouse.projects import catalog_of, find_project, main_folder
 from backlore.writer.admission import admit_files
@@ -102,7 +102,7 @@ def save_note(
     """
     if len(text) > MAX_CHARACTERS:
         raise BackloreError(f"a {kind} may have up to {MAX_CHARACTERS:,} characters")
-    db, redact = store.db, Redactor(store.settings.redact)
+    db, redact = store.db, Redactor(store.settings.redact).across([text, title])
     if not (body := redact(text.removeprefix("\ufeff")).strip()).replace(MARK.decode(), "").strip():
         raise BackloreError(f"the {kind} has no text to store")
     store.folders.add(folder)
@@ -155,13 +155,3 @@ def save_note(
 def _root_of(store: Store, folder: str) -> str | None:
     """For a repository that the store has not seen yet."""
     return note_folder(catalog_of(store.db), store.settings, os.path.abspath(os.path.expanduser(folder)))
-
-
-def retitle(db: Connection, ids: Sequence[str]) -> None:
-    """Cut these memories' titles and summaries from their bodies again."""
-    for row in rows(db, f"FROM documents JOIN analyses USING (id) WHERE id IN {among(ids)}"):
-        title = shortened(row["body"].partition("\n")[0], _TITLE_LENGTH) if "…" in row["title"] else row["title"]
-        db.execute(
-            f"""UPDATE analyses SET title = {literal(title)},
-            summary = {literal(shortened(row["body"], _SUMMARY_LENGTH))} WHERE id = '{row["id"]}'"""
-        )

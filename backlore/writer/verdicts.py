@@ -31,8 +31,8 @@ def gate_of(db: Connection, settings: Settings) -> Gate:
     return Gate(settings, Catalog({"refusals": refusals_of(db)}))
 
 
-def judge_folders(db: Connection, settings: Settings, news: Sequence[Folder] | None) -> bool:
-    """Bring up to date the folders that these bear on, or with None all. Returns whether any changed."""
+def judge_folders(db: Connection, settings: Settings, news: Sequence[Folder] | None) -> None:
+    """Bring up to date the folders that these bear on, or with None all."""
     if news is None:
         due = held = all_folders(db)
     else:
@@ -53,7 +53,7 @@ def judge_folders(db: Connection, settings: Settings, news: Sequence[Folder] | N
     if changed := [folders[key] for key in due if folders[key] != held[key]]:
         save_folders(db, changed)
         create_spaces(db, {each.space for each in changed if each.space and not (each.excluded or each.is_visited)})
-    return bool(name_projects(db) or changed)
+    name_projects(db)
 
 
 def folders_of_files(db: Connection) -> dict[str, list[str]]:

@@ -153,4 +153,4 @@ def test_a_write_looks_only_at_its_own_folders(machine, monkeypatch):
         looked_at, is_folder = set(), os.path.isdir
         monkeypatch.setattr(os.path, "isdir", lambda path: looked_at.add(path) or is_folder(path))
         assert Folders(db, Settings(machine.store)).allows("/gone/new")
-    assert looked_at == {"/gone/new", "/gone", "/"}
+    assert looked_at == {"/gone", "/"}

@@ -7,7 +7,7 @@ import pytest
 
 from backlore.policy.gate import Gate
 from backlore.settings import Settings
-from backlore.warehouse.connection import LAYOUT, reading
+from backlore.warehouse.connection import reading
 from backlore.warehouse.projects import catalog_of
 from tests.git.support import EXPLAINED, commit
 from tests.policy.support import answer, projects, sendable, typed
@@ -139,7 +139,9 @@ def test_a_transcript_from_elsewhere_has_no_local_repository_read(machine):
 def test_the_first_releases_refusals_and_projects_are_kept(machine):
     machine.store.create()
     with duckdb.connect() as db:
-        db.execute(f"ATTACH '{machine.store.warehouse}' AS store ({LAYOUT}); USE store")
+        db.execute(
+            f"ATTACH '{machine.store.warehouse}' AS store (BLOCK_SIZE 32768, STORAGE_VERSION 'v1.4.0'); USE store"
+        )
         db.execute((ROOT / "backlore/warehouse/migrations/01_first_tables.sql").read_text())
         db.execute(
             """CREATE TABLE migrations AS SELECT 1 AS version, now()::TIMESTAMP AS applied_at;
