@@ -90,7 +90,7 @@ class Draft:
 
     def reply(self, text: str) -> Event | None:
         self.has_conversation = True
-        if "</proposed_plan>" in text and "`<proposed_plan>" not in text:
+        if "<" in text and "</proposed_plan>" in text and "`<proposed_plan>" not in text:
             before, _, rest = text.partition("<proposed_plan>")
             plan, _, after = rest.partition("</proposed_plan>")
             self.message("plan", plan.strip())

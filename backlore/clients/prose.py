@@ -17,7 +17,7 @@ _OWN_TAGS = (
 # These also occur in XML that people paste, so they count only as a block of their own.
 _COMMON_TAGS = (
     "heartbeat|skill(?= name=|>\\n)|file(?= name=)|context(?= ref=)|image(?= name=)"
-    "|[\\w-]{1,30}(?:-hook|[-_]memor(?:y|ies))"
+    "|[\\w-]{1,30}(?:-hook|[-_]memor(?:y|ies))|[\\w-]{0,30}memor(?:y|ies|ix)[-_][\\w-]{1,30}"
 )
 _OPENING = re.compile(rf"<(?:({_OWN_TAGS})|({_COMMON_TAGS}))(?:\s[^<>]{{0,2000}})?>")
 _INJECTION = re.compile(r"^<(backlore-memory|hook_context)\b.*?(?:</\1>|\Z)", re.DOTALL | re.MULTILINE)
@@ -64,7 +64,7 @@ _PLAN_ENDING = "If you need specific details from before exiting plan mode"
 
 def unwrapped(text: str) -> str:
     """The text without wrapped spans. A tag that is only mentioned, or never closed, is somebody's words."""
-    if "</" not in text:
+    if "<" not in text:
         return text.strip()
     kept: list[str] = []
     position = looked_at = fences = 0
@@ -93,7 +93,9 @@ def _is_placed_by_a_program(opening: re.Match[str], after: int, *, is_fenced: bo
     before = text[max(start - _LOOKED_BACK, after) : start]
     starts_block = text.startswith(("\n", "\r\n"), opening.end())
     if opening[2]:
-        return not is_fenced and (not before.strip() or (before.endswith("\n") and starts_block))
+        if not before.strip():
+            return not is_fenced and (starts_block or "=" in opening[0])
+        return not is_fenced and starts_block and before.endswith("\n")
     if starts_block or not before.rpartition("\n")[2].strip():
         return True
     return not before.endswith((" ", "`", '"', "'", "(", "="))

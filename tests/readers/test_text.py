@@ -24,6 +24,7 @@ def session_of(tmp_path, turns, **options):
 @pytest.mark.parametrize(
     "message",
     [
+        "<memory-leak>pool.c:40</memory-leak> is all that it prints.",
         "It logs <memory-leak>pool.c:40</memory-leak> at exit.",
         'The manifest has <file name="a">b</file>',
         'Like this:\n```xml\n<file name="a">\nb\n</file>\n```\nIs it valid?',
@@ -49,6 +50,7 @@ def test_a_mention_cuts_nothing(tmp_path, message):
         "Fix it<system-reminder>Be brief.</system-reminder>",
         "<ide_selection>a</ide_selection> <ide_opened_file>b</ide_opened_file>Fix it",
         '<file name="/a.md">\n```\nunclosed\n</file>\n<file name="/b.md">\nb\n</file>\nFix it',
+        "Fix it\n<memory_notes>\nan old fact\n</memory_notes>",
         "<acme_memories>\nan old fact\n</acme_memories>\nFix it",
         "Fix it\n--- Content from referenced files ---\nContent from @a:\nb",
         "[Request interrupted by user]Fix it",
