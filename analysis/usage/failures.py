@@ -25,4 +25,5 @@ def failures_of(events: pl.DataFrame) -> pa.Table:
         for session, own in groupby(rows, lambda row: row[0])
         for failure in failures_in([Call(*row[1:]) for row in own])
     ]
-    return pl.DataFrame(found, _SCHEMA, orient="row").to_arrow()
+    times = calls.select("id", pl.col("turn").cast(pl.Int32), "at")
+    return pl.DataFrame(found, _SCHEMA, orient="row").join(times, on=["id", "turn"]).to_arrow()

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from backlore.analytics.shell import CUT, Step, steps_of
@@ -49,7 +50,11 @@ class Call:
         return signature(self.error) if self.error and self.exit_code != 0 else None
 
     def passed(self, words: tuple[str, ...]) -> bool:
-        return self.exit_code == 0 and any(step.words == words and step.decides for step in self.steps)
+        return (
+            self.exit_code == 0
+            and words[0] in self.text
+            and any(step.words == words and step.decides for step in self.steps)
+        )
 
 
 class _Fix(NamedTuple):
@@ -82,7 +87,8 @@ def failures_in(calls: Sequence[Call]) -> Iterator[Failure]:
             fixed = next(filter(None, (_fixed(call, step, later) for step in suspects)), None)
             # A filter in a pipe is no step, but may be what failed, as in "cat: illegal option".
             blames_filter = f"| {call.signature.partition(':')[0]} " in call.text
-            command = str(suspects[0]) if len(suspects) == 1 and not blames_filter else call.text
+            is_one_program = len({step.program for step in suspects}) == 1
+            command = str(suspects[0]) if is_one_program and not blames_filter else call.text
             yield fixed or Failure(call.turn, call.key, call.signature, call.error, command)
 
 
@@ -98,9 +104,11 @@ def _fixed(failed: Call, step: Step, later: Sequence[Call]) -> Failure | None:
     """Judge the first retry that does not meet the same error. After an edit, the edit may be what helped."""
     error = failed.signature or ""
     between: list[Step] = []
-    for at, call in enumerate(later):
-        if not call.text:
-            return None
+    # Splitting commands is the costly part, and a retry has the first or the last word of the step.
+    ends = (step.words[0], step.words[-1])
+    unedited = list(takewhile(lambda call: call.text, later))
+    retried = [at for at, call in enumerate(unedited) if any(word in call.text for word in ends)]
+    for at, call in enumerate(unedited[: retried[-1] + 1] if retried else []):
         new_steps = [each for each in call.steps if each not in failed.steps]
         retry = next((each for each in call.steps if each.words == step.words), None) or next(
             (each for each in new_steps if _change(step, each, error)), None
@@ -126,6 +134,8 @@ def _fix(step: Step, retry: Step, between: Sequence[Step], error: str) -> _Fix |
         dropped, added = _difference(step, retry)
         is_direct = is_misuse and (_names(error, dropped + added) or retry.words[len(added) :] == step.words)
         return _Fix(change, str(retry), is_direct and not step.only_looks and len(dropped) < 3)
+    if step.only_looks:
+        return None
     if len(between) == 1:
         return _Fix(f"run `{_general(between[0].words)}` first", f"{between[0]} && {step}", is_misuse)
     # An absolute folder would be wrong in another checkout.
@@ -136,8 +146,10 @@ def _fix(step: Step, retry: Step, between: Sequence[Step], error: str) -> _Fix |
 
 def _change(old: Step, new: Step, error: str) -> str | None:
     """How `new` differs, if it is the same job done another way. Another job, or fewer tests, is no fix."""
+    if old.words[0] != new.words[0] and old.words[-1] != new.words[-1]:
+        return None
     dropped, added = _difference(old, new)
-    if not (dropped or added) or len(dropped) == len(old.words) > 1 or (new.only_looks and not old.only_looks):
+    if not (dropped or added) or (new.only_looks and not old.only_looks):
         return None
     at_start = old.words[0] != new.words[0]
     is_named, is_misuse = _names(error, dropped), bool(_MISUSE.search(error))

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 CUT = "…"  # ends a command that was too long to keep whole
+_UNMARKED_CUT = 240  # release 0.1.0 stored this much of a command, and no mark
 
 _HERE_DOCUMENT = re.compile(r"(<<-? *(['\"]?)(\w+)\2[^\n]*)\n.*?(?:\n\s*\3\b|\Z)", re.DOTALL)
 _TOKEN = re.compile(
@@ -44,6 +45,7 @@ class Step:
 
 def steps_of(command: str) -> list[Step]:
     """`cd web && CI=1 npm test 2>&1 | tail` has one step, `CI=1 npm test`, in the folder `web`."""
+    command += CUT * (len(command) == _UNMARKED_CUT)
     simple: list[tuple[list[str], str]] = []
     words: list[str] = []
     for token in _TOKEN.finditer(_HERE_DOCUMENT.sub(rf"\1 {CUT}", command).strip() + "\n"):

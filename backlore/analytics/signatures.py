@@ -7,7 +7,7 @@ _LINES_AT_AN_END = 100
 _COLOURS = r"\x1b\[[0-9;]*[A-Za-z]"
 # A monorepo's task ("web:test: "), and the shell's own name and line ("zsh:1: ").
 _WRAPPING = (
-    r"^\s*(?:[@\w./-]+:[a-z][\w:-]*|@[\w./-]+ [\w:-]+|(?:\S*/)?(?:\(eval\)|(?:ba|z|da)?sh)(?:: ?(?:line )?\d+)?): "
+    r"^\s*(?:(?:[@\w./-]+:[a-z][\w:-]*|@[\w./-]+ [\w:-]+|(?:\S*/)?(?:\(eval\)|(?:ba|z|da)?sh)(?:: ?(?:line )?\d+)?): )+"
 )
 # An absolute path keeps its last part, because checkouts and worktrees differ in the rest.
 _FOLDERS = r"(?<![\w.:/@-])(?:~|[a-z]:)?(?:[/\\][\w.@+~-]+)+[/\\](?=[\w.@+-])"
@@ -20,7 +20,7 @@ _NO_CAUSE = (
     r"|\b(?:exited|failed|finished|completed) with (?:exit |error )?(?:code|status)\b|\bcommand .*exited \("
     r"|^\W*(?:exit (?:code|status)|test result|tests?:|test suites:|results?:|failed: +\S+#)|\*\*\* \[.*\] error #"
     r"|\belifecycle\b|^error: (?:could not compile|aborting due to|test failed, to rerun|expect\(received\))"
-    r"|^\W*assertionerror\b[^:]*: expected values to be"
+    r"|^\W*assertionerror\b[^:]*: (?:expected values to be|the expression evaluated to)"
     r"|^[>+\s-]*(?:# +)?# *[|│]|\(pass\)|^[✓✔]|^===|^traceback \(most|^\{.chunk_id"
     r"|sibling tool call|^cancelled: parallel|requires? approval|permission (?:for this action|to use)|^blocked: "
     r"|doesn't want to proceed|interrupted by user|(?:aborted|rejected|cancelled) by (?:the )?user"

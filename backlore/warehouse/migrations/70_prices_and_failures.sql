@@ -9,5 +9,5 @@ CREATE TABLE prices (
 -- Derived: each failed command whose error names a cause, and what mended it in that session.
 CREATE TABLE failures (
     id VARCHAR, turn INTEGER, key BIGINT, signature VARCHAR, error VARCHAR, command VARCHAR, change VARCHAR,
-    fix VARCHAR, is_direct BOOLEAN, fix_turn INTEGER
+    fix VARCHAR, is_direct BOOLEAN, fix_turn INTEGER, "at" TIMESTAMP
 );

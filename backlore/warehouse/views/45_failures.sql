@@ -1,6 +1,6 @@
 CREATE OR REPLACE VIEW failed_commands AS
 SELECT id AS session_id, turn, project, project_id, space, signature, error, command, change, fix, fix_turn, is_direct,
-    created_at
+    coalesce("at", created_at) AS created_at
 FROM failures ANTI JOIN inherited USING (id, key) JOIN candidates USING (id) WHERE NOT withheld;
 
 -- A fix that two sessions of a project found. Each session gets the words of the first, so that they are one lesson.
