@@ -22,14 +22,14 @@ if TYPE_CHECKING:
 _BRIEFING_LINES, _PROMPT_LINES, _RULES_FOR_A_CHORE = 8, 6, 2
 _MOST_STANDING = 400
 _BEST_MATCHING, _NEWEST_MATCHING = 40, 25
-_SAME_LESSON = 0.7
+_SAME_LESSON, _SAME_POINT, _FEWEST_SHARED = 0.7, 0.45, 4
 # A fix is given when its command fails. The briefing has only the commonest, if this many sessions needed it.
 _FIX_SIGHTINGS = 5
 # The least likeness to a task, in any field; and to a question, in the lesson's own text.
-_BEARS_ON, _ANSWERS = 0.24, 0.45
+_BEARS_ON, _ANSWERS = 0.26, 0.45
 # A line's worth is the chance that it is needed, for each 100 characters. Written lessons are short and nearly all
 # real, so at the cut for quotes every one of them would be given.
-_LEAST_WORTH_OF_A_QUOTE, _LEAST_WORTH_IF_WRITTEN = 0.021, 0.05
+_LEAST_WORTH_OF_A_QUOTE, _LEAST_WORTH_IF_WRITTEN = 0.0075, 0.045
 _FOR_STANDING = 0.05  # a standing lesson is worth a little even to a session that turns out not to need it
 _LINE_OVERHEAD = 60  # characters: a line's date and id, and its share of the frame
 
@@ -62,9 +62,7 @@ class Picker:
         fixes = [each for each in standing if each.is_fix and each.sightings >= _FIX_SIGHTINGS]
         lessons = [each for each in standing if each.kind != "note" and (each.is_accepted or not each.is_fix)]
         lessons += sorted(fixes, key=lambda fix: -fix.sightings)[:1]
-        lessons.sort(
-            key=lambda each: (not each.is_accepted, -_lasting(each) / (1 + math.log1p(each.sessions_since) / 8))
-        )
+        lessons.sort(key=_place_in_briefing)
         half = (context.most + 1) // 2
         self._give(notes[:half], context, half)
         self._give(lessons, context, _BRIEFING_LINES)
@@ -79,6 +77,7 @@ class Picker:
         for lesson, features in self.matching(prompt):
             chance = 1 / (1 + math.exp(-weigh(features, self._weights["need"])))
             worth = (chance + _FOR_STANDING * _lasting(lesson)) * 100 / (len(lesson.text) + _LINE_OVERHEAD)
+            worth *= math.sqrt(_realness(lesson))  # a line that is no lesson at all costs the reader's trust too
             if prompt.asks or lesson.is_fix:
                 is_wanted = features["text"] >= _ANSWERS
             else:
@@ -167,7 +166,11 @@ class Picker:
             if not context.has_room_for(lesson.memory_id):
                 continue
             said = Statement(lesson.text)
-            if not self.is_known(said) and context.add_lesson(lesson):
+            # An assistant that meets one trap twice describes it in other words each time.
+            is_retold = (
+                lesson.is_quote and not lesson.is_persons and any(_is_same_point(said, each) for each in self._told())
+            )
+            if not is_retold and not self.is_known(said) and context.add_lesson(lesson):
                 self._told().append(said)
                 self._listener.told.add(lesson.id)
 
@@ -180,3 +183,13 @@ def _realness(lesson: PublishedLesson) -> float:
 def _lasting(lesson: PublishedLesson) -> float:
     """The chance that it is a standing lesson, raised if it was learnt again."""
     return _realness(lesson) * lesson.standing_chance * (1 + math.log(lesson.sightings) / 4)
+
+
+def _place_in_briefing(lesson: PublishedLesson) -> tuple[bool, bool, float]:
+    """What a person accepted comes first, then the user's own rules; of the rest, the newer count a little more."""
+    is_users_rule = lesson.is_persons and lesson.kind == "rule"
+    return not lesson.is_accepted, not is_users_rule, -_lasting(lesson) / (1 + math.log1p(lesson.sessions_since) / 8)
+
+
+def _is_same_point(one: Statement, other: Statement) -> bool:
+    return len(one.stems & other.stems) >= _FEWEST_SHARED and one.share_in(other) >= _SAME_POINT

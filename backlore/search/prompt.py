@@ -72,7 +72,7 @@ def _subject_of(text: str, own: set[str]) -> set[str]:
 
 def _asks(text: str) -> bool:
     """Whether it is short and has a clause that asks for a fact, such as "which flag did we use"."""
-    if len(text) > _LONGEST_QUESTION:
+    if len(text) > _LONGEST_QUESTION or "://" in text:  # then it asks about what was pasted or linked
         return False
     text = text.lower()
     if any(phrase in text for phrase in (*_LOOKING_BACK, *_ASKING_IN_CJK.split())):
