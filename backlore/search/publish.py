@@ -4,7 +4,6 @@ Each memory has a fingerprint of all that the index holds for it. Publishing is 
 the `published` table, so no writer has to say what it changed, and a run after a crash catches up by itself.
 """
 
-import json
 import os
 import shutil
 from collections import defaultdict
@@ -179,8 +178,9 @@ def _documents(db: Connection) -> Iterator[list[Document]]:
 
 def _write_catalog(home: Home, db: Connection, generation: str) -> None:
     """Tell readers which index is current and which project each folder is in."""
-    catalog = vars(catalog_of(db)) | {"generation": generation}
-    path, text = os.path.join(home.index, CATALOG), json.dumps(catalog)
+    catalog = catalog_of(db)
+    catalog.generation = generation
+    path, text = os.path.join(home.index, CATALOG), catalog.as_text()
     if read_text(path) != text:
         write_atomically(path, text.encode())
     for entry in os.scandir(home.index):
