@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.keeping.support import contents, take
+from tests.library.support import files_with, is_gone, tables_with
 from tests.support import SAMPLE, SHARED, TRIVIAL, VALUABLE, Machine, claude_records, needs_shared, write_lines
 
 
@@ -157,12 +158,13 @@ def test_settings_decide_what_is_stored_and_where(machine):
 def test_no_secret_reaches_any_file(machine):
     token = "ghp_" + "Zq7xK2mP9vL4nR8sT1wY6bC3dF5gH0jA"
     calls = [("Bash", {"command": f"{'x' * 225} {token}"}, f"error: bad credentials {token}", True)]
-    machine.transcript("a", [f"Use {token} <private>my diagnosis</private>", *calls, *VALUABLE[1:]])
+    machine.transcript("a", [f"Use {token} <private>my okapiitis</private>", *calls, *VALUABLE[1:]])
     take(machine)
-    stored = repr(contents(machine)) + machine.run("inject-context", "use credentials").stdout
-    assert "[REDACTED]" in stored
-    assert "Zq7x" not in stored
-    assert "diagnosis" not in stored
+    machine.run("export", Path(machine.store.folder) / "export.jsonl")
+    # The search does find ordinary words, in the warehouse and in the index alike.
+    assert {"warehouse.duckdb", "export.jsonl"} < set(files_with(machine, "credentials"))
+    assert tables_with(machine, "[REDACTED]")
+    assert is_gone(machine, "Zq7xK2") and is_gone(machine, "okapiitis")
 
 
 @needs_shared

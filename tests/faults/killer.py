@@ -13,7 +13,7 @@ import sys
 import time
 
 from backlore.__main__ import main
-from backlore.analysis.pipeline import backfill, derive, workers
+from backlore.analysis.pipeline import backfill, workers
 from backlore.search.embeddings import load_table
 from backlore.warehouse import schema
 
@@ -22,17 +22,17 @@ for name in (
     "backlore.cli.app",
     "backlore.search.indexer",
     "pyarrow.dataset",
-    "spacy",
 ):
     importlib.import_module(name)
-derive.warm_up()
 load_table("")
 
 template, results, kills, *command = sys.argv[1:]
 backfill.BATCH_SESSIONS = 2
 workers.MAX_WORKERS = 0
 if command[0] == "migrate":
-    schema.MIGRATIONS.append("CREATE TABLE moved AS FROM events; DROP TABLE events; ALTER TABLE moved RENAME TO events")
+    with open(migration := f"{results}/migration.sql", "w") as file:
+        file.write("CREATE TABLE moved AS FROM events; DROP TABLE events; ALTER TABLE moved RENAME TO events")
+    schema.MIGRATIONS.append(migration)
     command = ["list"]
 
 

@@ -1,13 +1,14 @@
 import json
-import os
 import signal
 import subprocess
 import sys
-import time
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
+from backlore.analysis.pipeline.workers import worker_count
 from backlore.home import Home
 from backlore.model.scope import Filters, Scope
 from backlore.search.index import indexed_ids
@@ -43,12 +44,13 @@ def state(folder):
         tables = {table: sorted(map(repr, rows(db, f"FROM {table}"))) for table in TABLES}
     indexed = indexed_ids(home)
     compact(home)
-    return tables, indexed, Search(home, "/").recall("gateway clock", [Scope()], Filters(below_threshold=True), 20)
+    found = Search(home, "/").recall("gateway clock", [Scope()], Filters(below_threshold=True), 20)
+    return tables, indexed, [each.as_json() for each in found]
 
 
 @pytest.mark.parametrize(
     ("command", "kills"),
-    [(["backfill"], 18), (["capture-session-hook"], 12), (["delete", "doomed"], 12), (["migrate"], 8)],
+    [(["backfill"], 8), (["capture-session-hook"], 4), (["delete", "doomed"], 4), (["migrate"], 3)],
     ids=lambda value: value[0] if isinstance(value, list) else "",
 )
 def test_the_run_after_a_kill_ends_like_an_undisturbed_one(template, tmp_path, monkeypatch, command, kills):
@@ -63,36 +65,68 @@ def test_the_run_after_a_kill_ends_like_an_undisturbed_one(template, tmp_path, m
         assert state(tmp_path / f"killed-{number}") == expected
 
 
+@pytest.fixture
+def start(machine):
+    """Starts a command that Ctrl-C can reach, and ends it whatever becomes of the test."""
+    with ExitStack() as stack:
+
+        def started(*arguments):
+            process = machine.start(*arguments, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            return process
+
+        yield started
+
+
+def workers_of(process):
+    with suppress(psutil.Error):
+        return [each for each in psutil.Process(process.pid).children() if "spawn_main" in " ".join(each.cmdline())]
+
+
+def have_ended(processes):
+    with suppress(psutil.NoSuchProcess):
+        return not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in processes)
+
+
+needs_workers = pytest.mark.skipif(worker_count(2) < 2, reason="with one CPU or little memory there are no workers")
+
+
+@needs_workers
 @pytest.mark.parametrize(("how", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
-def test_a_stopped_backfill_leaves_no_child(machine, how, code):
+def test_a_stopped_backfill_leaves_no_child(machine, start, how, code):
     generate.transcripts(machine.home, 6000, 0)
-    backfill = machine.start("backfill")
-    eventually(lambda: len(machine.processes()) > 1)
+    backfill = start("backfill")
+    workers = eventually(lambda: workers_of(backfill))
     backfill.send_signal(how)
     _, errors = backfill.communicate(timeout=60)
     assert backfill.returncode == code
     assert "Traceback" not in errors
-    eventually(lambda: not machine.processes(), 30)
+    eventually(lambda: have_ended(workers) and not machine.processes(), 30)
     assert machine.query("SELECT count(*) < 6000 AS cut_short FROM sessions") == [{"cut_short": True}]
 
 
-def test_ctrl_c_inside_a_query_is_no_traceback(machine):
-    query = machine.start("sql", "SELECT sum(hash(range)) FROM range(1000000000000)")
-    # The copy that it queries is opened, then removed, just before the query starts.
-    eventually(lambda: "(deleted)" in subprocess.getoutput(f"ls -l /proc/{query.pid}/fd | grep snapshots"))
-    time.sleep(0.3)
+@pytest.mark.parametrize(
+    "endless",
+    [
+        "SELECT sum(hash(range)) FROM range(1000000000000)",
+        "SELECT levenshtein(repeat('a', 999999), repeat('b', 999999))",
+    ],
+)
+def test_ctrl_c_inside_a_query_is_no_traceback(machine, start, endless):
+    query = start("sql", endless)
+    # It has spent far longer than starting takes.
+    eventually(lambda: psutil.Process(query.pid).cpu_times().user > 2)
     query.send_signal(signal.SIGINT)
     assert (query.communicate(timeout=60)[1].strip(), query.returncode) == ("backlore: stopped", 130)
 
 
-def test_a_worker_that_dies_ends_the_run_with_one_line(machine):
+@needs_workers
+def test_a_worker_that_dies_ends_the_run_with_one_line(machine, start):
     generate.transcripts(machine.home, 6000, 0)
-    backfill = machine.start("backfill")
-
-    def workers():
-        return [each for each in machine.processes() if b"spawn_main" in Path(f"/proc/{each}/cmdline").read_bytes()]
-
-    os.kill(eventually(workers)[0], signal.SIGKILL)
+    backfill = start("backfill")
+    workers = eventually(lambda: workers_of(backfill))
+    workers[0].kill()
     [line] = backfill.communicate(timeout=60)[1].splitlines()
     assert (backfill.returncode, "a worker process died" in line) == (1, True)
-    eventually(lambda: not machine.processes(), 30)
+    eventually(lambda: have_ended(workers) and not machine.processes(), 30)

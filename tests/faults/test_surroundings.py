@@ -14,8 +14,9 @@ import pytest
 from backlore.analysis.pipeline.backfill import Backfill, Request
 from backlore.clients.lines import MAX_LINE_BYTES
 from backlore.clients.prose import spoken
-from backlore.clients.reading import Tally, read_session
+from backlore.clients.reading import Tally, read_sessions
 from backlore.clients.tools import commits_in, remotes_in, telling_line
+from backlore.model.source import Source
 from backlore.policy.redaction import Redactor
 from backlore.search.budget import count_tokens
 from backlore.search.context import as_data
@@ -64,8 +65,11 @@ def test_a_full_disk_gets_one_line_and_loses_nothing(used, room):
     assert len(used.data("recall", "--all", "--limit", 99)) == len(list(SAMPLE.rglob("*.json*"))) + 1
 
 
-def test_a_read_only_store_says_so_and_loses_nothing(used):
+def test_a_read_only_store_is_searched_listed_and_exported_and_refuses_writes(used):
     subprocess.run(["chmod", "-R", "a-w", used.store.folder], check=True)
+    for command in (["recall", "clock skew"], ["list"], ["export"], ["sql", "FROM messages"], ["show", "first"]):
+        result = hampered(used, *command)
+        assert (result.returncode, "logged out" in result.stdout) == (0, True), result.stderr
     result = hampered(used, "store", "A note")
     [line] = result.stderr.splitlines()
     assert (result.returncode, "Permission denied" in line) == (1, True)
@@ -112,7 +116,7 @@ def test_a_lost_or_damaged_index_is_rebuilt(used, pattern):
 
 
 def test_a_store_from_a_newer_version_is_refused_and_untouched(used):
-    used.query("INSERT INTO migrations VALUES (2, NULL), (3, NULL), (4, NULL)")
+    used.query("INSERT INTO migrations (version) VALUES (1000)")
     before = Path(used.store.warehouse).read_bytes()
     for command in (
         ["backfill"],
@@ -160,7 +164,7 @@ def test_hostile_text_passes_through_every_pattern(unit, tmp_path):
         ),
     ]
     (path := tmp_path / "a.jsonl").write_text("".join(json.dumps(item) + "\n" for item in items))
-    assert read_session([str(path)], Redactor(), Tally()).events[0].text.startswith("Start")
+    assert read_sessions((Source(str(path)),), Redactor(), Tally())[0].events[0].text.startswith("Start")
 
 
 def test_hostile_text_is_analysed_and_indexed(machine):
