@@ -35,7 +35,7 @@ from backlore.writer.transaction import Store, rehearsing, writing
 
 __all__ = ["Backfill", "Request", "Summary"]
 
-BATCH_BYTES = 192 << 20
+BATCH_BYTES = 128 << 20
 BATCH_SESSIONS = 2500
 _IDS_IN_THE_LOG = 50
 

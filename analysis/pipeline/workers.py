@@ -9,10 +9,10 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from backlore.analysis.pipeline.allowance import allowed_cpus, allowed_memory
 from backlore.analysis.pipeline.version import Recipe
 from backlore.errors import BackloreError
 from backlore.model.source import Unit
+from backlore.warehouse.allowance import allowed_cpus, allowed_memory
 from backlore.writer.batch import Batch
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ __all__ = ["READER_VERSION", "Plan", "Unit", "batches", "plan", "size_of"]
 READER_VERSION = 2
 
 _FEW_FILES = 50
-_LEAST_BYTES = 24 << 20
+_LEAST_BYTES = 48 << 20
 
 
 @dataclass

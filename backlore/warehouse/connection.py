@@ -12,6 +12,7 @@ from backlore.errors import StoreBusyError
 from backlore.home import Home
 from backlore.settings import Settings
 from backlore.warehouse import schema
+from backlore.warehouse.allowance import allowed_cpus
 from backlore.warehouse.idle_runs import idle_run_files, idle_runs_query
 from backlore.warehouse.queries import (
     Connection,
@@ -40,6 +41,9 @@ _CONFIG: dict[str, Any] = {
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
     "memory_limit": "1GB",
+    # Memory that a query is done with goes back to the system, where the analyse step can use it.
+    "allocator_flush_threshold": "8MB",
+    "allocator_bulk_deallocation_flush_threshold": "8MB",
 }
 _COPY_ATTEMPTS = 20
 _idle_engines: dict[str, Connection] = {}
@@ -132,7 +136,7 @@ def snapshot(home: Home) -> Iterator[Connection]:
 
 
 def _new_engine(spill: str) -> Connection:
-    engine = duckdb.connect(config={**_CONFIG, "temp_directory": spill})
+    engine = duckdb.connect(config={**_CONFIG, "temp_directory": spill, "threads": allowed_cpus()})
     engine.execute(
         """SET enable_progress_bar = false;
         CREATE TEMP MACRO utc_now() AS make_timestamp(epoch_us(now()))"""

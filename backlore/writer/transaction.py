@@ -57,6 +57,8 @@ def writing(home: Home, *, indexed: bool = True) -> Iterator[Store]:
             is_known = was_current and not store.folders.changed
             is_due = not is_known or (indexed and _stamp(home, settings) != before)
             if is_due and store.is_followed:
+                if store.touched:
+                    publish(home, settings, db, touched=store.touched, lessons=False)
                 return  # with no new stamp, so that the next write catches up
             if is_due:
                 _catch_up(store, store.touched if is_known else None)

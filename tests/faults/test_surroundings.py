@@ -12,10 +12,11 @@ from pathlib import Path
 import pytest
 
 from backlore.analysis.pipeline.backfill import Backfill, Request
+from backlore.clients.failures import failure_line
 from backlore.clients.lines import MAX_LINE_BYTES
 from backlore.clients.prose import spoken
 from backlore.clients.reading import Tally, read_sessions
-from backlore.clients.tools import commits_in, remotes_in, telling_line
+from backlore.clients.tools import commits_in, remotes_in
 from backlore.model.source import Source
 from backlore.policy.redaction import Redactor
 from backlore.search.budget import count_tokens
@@ -153,7 +154,7 @@ HOSTILE = [
 def test_hostile_text_passes_through_every_pattern(unit, tmp_path):
     """Nothing is timed: at this size, a quadratic pattern would not finish before the whole run is stopped."""
     text = unit * (300_000 // len(unit))
-    for function in (spoken, Redactor(), telling_line, commits_in, as_data, count_tokens, words):
+    for function in (spoken, Redactor(), failure_line, commits_in, as_data, count_tokens, words):
         assert len(str(function(text))) <= 20 * len(text)
     assert remotes_in(text, text, None) == []
     items = [

@@ -9,8 +9,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from backlore.analysis.pipeline import allowance, workers
+from backlore.analysis.pipeline import workers
 from backlore.ingest.rerun import remembered_answer
+from backlore.warehouse import allowance
 from tests.keeping.support import said, take
 from tests.library.support import LATER, QuickMachine
 from tests.support import TRIVIAL, VALUABLE, Machine, eventually
