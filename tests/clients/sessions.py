@@ -82,7 +82,8 @@ def opencode_database(home, export):
     path, info = home / ".local/share/opencode/opencode.db", export["info"]
     with editing(path, OPENCODE_TABLES) as db:
         time, revert = info["time"]["created"], json.dumps(info.get("revert"))
-        row = (info["id"], info.get("parentID"), info["directory"], info["title"], revert, time, time)
+        updated = info["time"].get("updated", time)
+        row = (info["id"], info.get("parentID"), info["directory"], info["title"], revert, time, updated)
         db.execute("REPLACE INTO session VALUES (?, ?, ?, ?, ?, ?, ?)", row)
         for table in ("message", "part"):
             db.execute(f"DELETE FROM {table} WHERE session_id = ?", (info["id"],))

@@ -122,7 +122,7 @@ def test_opencode_gives_the_same_events_from_each_store_and_prefers_the_database
     assert sum(event.cost_usd or 0 for event in exported.events) == 1.0
 
 
-def test_opencode_forks_subagents_and_undo(machine):
+def test_opencode_forks_subagents_undo_and_redo(machine):
     parent = sessions.opencode_export("a", VALUABLE)
     fork = json.loads(json.dumps(sessions.opencode_export("a", [*VALUABLE, "More?", "Yes."])).replace("_a", "_f"))
     fork["info"]["time"] = fork["messages"][4]["info"]["time"]
@@ -141,6 +141,13 @@ def test_opencode_forks_subagents_and_undo(machine):
     [undone] = read(f"{sessions.opencode_database(machine.home, parent)}#ses_a")
     assert said(undone) == VALUABLE[:2] and tokens(undone) == tokens(whole)
     assert set(undone.rewound) == {event.key for event in whole.events if event.text in VALUABLE[2:]}
+
+    for minutes, revert, prompts in ((1, parent["info"]["revert"], 1), (2, None, 2)):
+        parent["info"]["revert"] = revert
+        parent["info"]["time"]["updated"] = parent["info"]["time"]["created"] + 60_000 * minutes
+        sessions.opencode_database(machine.home, parent)
+        machine.run("backfill")
+        assert machine.query(counts)[0]["prompts"] == prompts
 
 
 def test_opencode_keeps_the_persons_words_and_nobody_elses(machine):

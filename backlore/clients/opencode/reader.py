@@ -50,6 +50,8 @@ def read(session: StoredSession, tally: Tally) -> Draft:
         else:
             tally.unknown(role)
     draft.discard(_undone(session))
+    # An undo can be redone, and only the session's own time then tells which of two readings is the later.
+    draft.time = info.time.updated or draft.time
     return draft
 
 

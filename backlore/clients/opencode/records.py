@@ -10,6 +10,7 @@ from backlore.clients.lines import NULL
 
 class Time(Struct, gc=False):
     created: float | None = None
+    updated: float | None = None
     completed: float | None = None
     start: float | None = None
     end: float | None = None

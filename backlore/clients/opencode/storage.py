@@ -87,11 +87,11 @@ def _from_database(db: Connection, session: str, tally: Tally) -> list[StoredSes
     def parent_of(child: str) -> str | None:
         return text(db.execute("SELECT max(parent_id) FROM session WHERE id = ?", (child,)).fetchone()[0]) or None
 
-    row = db.execute("SELECT directory, title, time_created, revert FROM session WHERE id = ?", (session,)).fetchone()
-    if row is None:
+    query = "SELECT directory, title, revert, time_created, time_updated FROM session WHERE id = ?"
+    if (row := db.execute(query, (session,)).fetchone()) is None:
         return []
-    directory, title, created, revert = row
-    time = Time(created if isinstance(created, int) else None)
+    directory, title, revert, *times = row
+    time = Time(*(each if isinstance(each, int) else None for each in times))
     info = SessionInfo(session, _top(session, parent_of), text(directory), text(title), time)
     info.revert = decode(json_bytes(revert), _REVERT)
     messages = db.execute(
