@@ -16,18 +16,21 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from backlore.analysis.pipeline.backfill import Backfill, Request
 from backlore.analysis.pipeline.workers import analyse_batch
 from backlore.cli.output import print_table
 from backlore.home import Home
 from backlore.writer.batch import Batch, Derived
+from backlore.writer.session_rows import SessionRow
 from benchmarks.corpus import environment
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=lambda text: Path(text).resolve())
-    parser.add_argument("--copies", type=int, default=30)
+    parser.add_argument("--copies", type=int, default=30, help="142 copies of 354 sessions make 50,000")
     options = parser.parse_args()
     results: list[dict[str, Any]] = []
     with tempfile.TemporaryDirectory() as folder:
@@ -40,14 +43,18 @@ def main() -> None:
         with _timed(results, "analyse") as result:
             batches = [analyse_batch(units, recipe) for units in work]
             result["sessions"] = sessions = sum(len(batch.sessions) for batch in batches)
+        job.batches_left = options.copies * len(batches) + 1  # as in one long backfill
         for number in range(1, options.copies + 1):
             copies = [_copy(batch, number) for batch in batches]
-            shown = number in (2, 10, 30, 100, 300, options.copies)
+            shown = number in (2, 10, 30, 70, 140, options.copies)
             with _timed(results if shown else [], f"commit, {number * sessions:,} in the store") as result:
                 for batch in copies:
                     job.commit(batch)
                 result.update(sessions=sessions, store=f"{home.size() / 1e6:.0f} MB")
-    size = sum(file["size"] for batch in batches for file in batch.files)
+        with _timed(results, "links and lessons, once at the end") as result:
+            job.finish()
+            result.update(sessions=options.copies * sessions)
+    size = sum(file.size for batch in batches for file in batch.files)
     print(f"{sessions} sessions, {size / 1e6:.0f} MB, in {len(batches)} batches; {os.cpu_count()} cores")
     print_table(results, ("step", "sessions/s", "sessions/CPU s", "store"))
 
@@ -71,14 +78,23 @@ def _copy(batch: Batch, number: int) -> Batch:
         keys = [pl.col("key") ^ number] if "key" in table.column_names else []
         return pl.DataFrame(table).with_columns(pl.col("id") + suffix, *keys).to_arrow()
 
-    def with_suffix(row: dict[str, Any], *names: str) -> dict[str, Any]:
-        return row | {name: row[name] + suffix for name in names if row[name]}
+    def session(row: SessionRow) -> SessionRow:
+        copies = [
+            replace(copy, keys=[key ^ number for key in copy.keys], transcript_path=copy.transcript_path + suffix)
+            for copy in row.copies
+        ]
+        return replace(row, id=row.id + suffix, native_id=row.native_id + suffix, copies=copies)
 
     return Batch(
-        [with_suffix(file, "path", "session_id") for file in batch.files],
-        [with_suffix(session, "id", "native_id", "transcript_path") for session in batch.sessions],
+        [
+            replace(file, path=file.path + suffix, session_id=file.session_id and file.session_id + suffix)
+            for file in batch.files
+        ],
+        list(map(session, batch.sessions)),
         renamed(batch.events),
         Derived(**{name: renamed(table) for name, table in vars(batch.derived).items()}),
+        list(map(session, batch.subagents)),
+        renamed(batch.subagent_usage),
     )
 
 

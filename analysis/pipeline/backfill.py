@@ -72,7 +72,7 @@ class Backfill:
         self._changed: set[str] = set()
         self._stored: set[str] = set()
         self._stale: list[str] = []
-        self._batches_left = 0
+        self.batches_left = 0
         self._units: list[Unit] = []
         self._started, self._started_ns = time.monotonic(), time.time_ns()
 
@@ -103,7 +103,7 @@ class Backfill:
             store.is_followed = bool(planned.to_read)
         recipe = Recipe(analyser, tuple(settings.redact), erased)
         work = list(batches(planned.to_read, BATCH_BYTES, BATCH_SESSIONS))
-        self._batches_left = len(work)
+        self.batches_left = len(work)
         return work, recipe
 
     def commit(self, batch: Batch) -> None:
@@ -111,8 +111,8 @@ class Backfill:
         with self._open(self.home) as store:
             changed = self.write(store, batch)
             stored = selected_ids(store.db, Selection(ids=changed, state=State.STORED)) if changed else []
-            store.is_followed = self._batches_left > 1
-        self._batches_left -= 1
+            store.is_followed = self.batches_left > 1
+        self.batches_left -= 1
         self._changed.update(changed)
         self._stored = self._stored.difference(changed).union(stored)
         self.summary.count(batch.files)
