@@ -66,7 +66,7 @@ def connected(home: Home, *, ui_port: int | None = None) -> Iterator[bool]:
             raise BackloreError(Redactor()(f"Prefect's settings are not valid: {error}")) from None
         if is_ours := not settings.api.url:
             database = settings.server.database.connection_url
-            prunes = bool(database) and home.path("prefect", "prefect.db") in database.get_secret_value()
+            prunes = database is not None and home.path("prefect", "prefect.db") in database.get_secret_value()
             os.environ.update(stack.enter_context(server.local_server(home, ui_port, prunes=prunes)))
         from prefect.context import refresh_global_settings_context
 

@@ -82,6 +82,7 @@ def test_a_timer_runs_catches_up_warns_and_goes(machine):
 
         let_days_pass(machine, 3)
         assert set(states(machine).values()) == {"overdue"}
+        assert "backfill is overdue" in machine.json("status")["warnings"][0]
         trix.keys.clear()
         tick(machine)
         assert states(machine) == {"backfill": "ok", "maintenance": "ok", "push": "failed"}

@@ -164,7 +164,8 @@ class _Repeats:
 def _hide(data: bytes, spans: Sequence[Span]) -> str:
     if not spans:
         return data.decode()
-    kept, done = [], 0
+    kept: list[bytes] = []
+    done = 0
     for start, end in sorted([*spans, *(mark.span() for mark in re.finditer(re.escape(MARK), data))]):
         if start >= done:
             kept += data[done:start], MARK

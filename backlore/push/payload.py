@@ -48,7 +48,8 @@ def outgoing(store: Store, spaces: Sequence[str], *, shared: bool) -> Iterator[O
     for memory in memories:
         if memory.kind == Kind.SESSION:
             memory = _without(memory, withdrawn[memory.project_id or memory.id] - {""})
-        payload = _payload(memory, redact) | {"is_private": not shared}
+        payload = _payload(memory, redact)
+        payload["is_private"] = not shared
         revision = blake2b(json.dumps(payload).encode(), digest_size=6).hexdigest()
         payload["tags"] = [OURS, ID_TAG + memory.id, REVISION_TAG + revision, *payload["tags"]]
         if payload["content"]:

@@ -90,8 +90,7 @@ class Push:
                         if on_progress:
                             on_progress(done, len(changes))
         with writing(self._home, indexed=False) as store:
-            counts = vars(self._summary) | {"failures": []}
-            record_run(store.db, "push", time.monotonic() - started, counts)
+            record_run(store.db, "push", time.monotonic() - started, vars(self._summary) | {"failures": []})
         return self._summary
 
     def _plan(self, store: Store) -> list[Change]:

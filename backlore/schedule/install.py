@@ -34,7 +34,8 @@ def install(home: Home, jobs: Sequence[Job], timezone: str, timer: str | None = 
     if any(character < " " for character in "".join(command)):
         raise BackloreError("a timer cannot name a path that has a line break or another control character")
     timer = timer or _system_timer()
-    wanted = [*_USUAL_VARIABLES, *(name for each in (*CLIENTS.values(), *jobs) for name in each.variables)]
+    wanted = [*_USUAL_VARIABLES, *(name for client in CLIENTS.values() for name in client.variables)]
+    wanted += (name for job in jobs for name in job.variables)
     environment = {name: value for name, value in os.environ.items() if _is_among(name, wanted)}
     earlier = _installed_timers(home)
     # The timetable goes first: if the rest fails, an earlier timer must not go on with a push that was taken out.

@@ -47,7 +47,7 @@ def sendable(db: Connection, spaces: Sequence[str]) -> list[Sendable]:
         )
         SELECT * EXCLUDE (created_at) FROM together WHERE space IN {among(spaces)} ORDER BY created_at, id""",
     )
-    return [Sendable(**row | {"kind": Kind(row["kind"])}) for row in found]
+    return [Sendable(kind=Kind(row.pop("kind")), **row) for row in found]
 
 
 def held_spaces(db: Connection) -> dict[str, str]:
