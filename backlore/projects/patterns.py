@@ -34,6 +34,16 @@ def matches(patterns: list[str], *places: str | None) -> bool:
     return False
 
 
+def folders_fitting(patterns: list[str]) -> list[str]:
+    """The folders that full patterns name, and those on the disk up to two levels below them."""
+    from glob import escape, glob
+
+    written = {_expanded(each).rstrip("/") for pattern in patterns for each in _alternatives(pattern)}
+    named = {path for each in written if os.path.isabs(each) for path in (each, *glob(each))}
+    below = [path for each in named for depth in ("/*/", "/*/*/") for path in glob(escape(each) + depth)]
+    return sorted({*named, *map(os.path.normpath, below)})
+
+
 def is_relative(pattern: str) -> bool:
     """Such a pattern fits at any depth, as in .gitignore: `clients` fits /home/me/clients."""
     written = _expanded(pattern)

@@ -53,4 +53,6 @@ def allow(store: Store, given: str, switches: Collection[str]) -> list[Remembere
             file = folders.files.at(path_of(each.folder))
             cause = file and (file.fault or f"{file.path} says {each.switch} = false")
             raise BackloreError(f"{cause or each.folder}; change that first")
+    if not lifted and folders.get(key).excluded:
+        raise BackloreError(f"{path_of(key)} is excluded by `exclude` in {store.home.config}; change it there")
     return [each for each in lifted if each not in held]

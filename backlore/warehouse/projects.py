@@ -75,11 +75,11 @@ def shown_name(db: Connection, project_id: str) -> str:
 
 
 def main_folder(db: Connection, project_id: str) -> str | None:
-    """The folder that best stands for a project: one that exists, and the highest of those."""
+    """The folder that best stands for a project: one that is allowed and exists, and the highest of those."""
     found = column(
         db,
         f"""SELECT folder FROM folders WHERE project_id = {literal(project_id)} AND NOT is_visited
-        ORDER BY is_standing DESC, length(folder), folder LIMIT 1""",
+        ORDER BY excluded, is_standing DESC, length(folder), folder LIMIT 1""",
     )
     return next(iter(found), None)
 

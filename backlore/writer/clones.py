@@ -1,10 +1,10 @@
 """The repositories on this machine. Tells one that was moved or renamed from another that has taken its path."""
 
 import os
-import time
 from collections.abc import Iterable, Set
 from dataclasses import asdict, dataclass, field
 
+from backlore.files import ancestors
 from backlore.model.ids import fingerprint
 from backlore.projects.keys import former_key
 from backlore.projects.repository import Repository, find_repository, project_name
@@ -58,6 +58,10 @@ class Clones:
                 clone = self._ask(repository)
             self._seen[checkout] = clone
 
+    def checkouts_of(self, git_id: str | None) -> list[str]:
+        """Of the clones that were looked at."""
+        return [clone.checkout for clone in self._seen.values() if clone.git_id == git_id]
+
     def sources(self) -> set[str]:
         return {path for clone in self._seen.values() for path in clone.sources}
 
@@ -74,7 +78,7 @@ class Clones:
         others = self._held(f"checkout = {literal(checkout)} OR mark = {literal(mark)} OR tip IS NOT NULL")
         before = others.pop(checkout, None)
         if before and not _is_same(before, clone, repository):
-            self._set_aside(before, span_until(before.made_at, clone))
+            self._set_aside(before, span_until(before.made_at, repository))
             before = None
         if not before:
             before = next((each for each in others.values() if _has_moved(each, clone, repository)), None)
@@ -98,6 +102,12 @@ class Clones:
             db.execute(f"INSERT INTO folder_remotes SELECT folder, git_id FROM folders WHERE git_id = {old}")
         siblings = self._held(f"git_id = {old} AND checkout != {literal(before.checkout)}")
         if not any(map(_stands, siblings.values())):
+            # Folders that have gone are known only by what their transcripts called it.
+            db.execute(
+                f"""INSERT INTO project_aliases SELECT folder, {old} FROM folders
+                WHERE project_id = {old} AND git_id IS NULL AND folder IN (SELECT folder FROM folder_remotes)
+                AND folder NOT IN (SELECT alias FROM project_aliases)"""
+            )
             rename_project(db, before.git_id, clone.git_id)
         else:
             # Another clone still goes by the old remote, so only this one's folders change.
@@ -124,11 +134,15 @@ class Clones:
         return {row["checkout"]: Clone(**{k: v for k, v in row.items() if v is not None}) for row in found}
 
 
-def span_until(since: int | None, successor: Clone) -> str:
-    """The label for what stood at a path before this clone."""
-    # A clone that is older than what it replaces was moved here, at a time that nothing records.
-    is_newer = (successor.made_at or 0) > (since or 0)
-    return f"{since or 0}-{successor.made_at if is_newer else int(time.time() * 1000)}"
+def span_until(since: int | None, successor: Repository) -> str:
+    """The label for what stood at a path before this repository."""
+    made_at, marker = successor.birth()[1], os.path.join(successor.root, ".git")
+    if os.path.isfile(marker):  # a worktree, which is as old as this file
+        made_at = os.stat(marker).st_mtime_ns // 1_000_000
+    if made_at <= (since or 0):
+        # It is older than what it replaces, so it was moved here. That changed both it and the folder above.
+        made_at = min(os.stat(each).st_ctime_ns for each in ancestors(successor.root)[:2]) // 1_000_000
+    return f"{since or 0}-{made_at}"
 
 
 def _is_same(before: Clone, clone: Clone, repository: Repository) -> bool:

@@ -197,7 +197,7 @@ class Folders:
             # It was recorded from the config file alone, or before the repository had a remote.
             rename_project(self._db, folder.git_id, clone.git_id)
         else:
-            retire(self._db, folder.folder, folder.git_id, span_until(None, clone))
+            retire(self._db, folder.folder, folder.git_id, span_until(None, repository))
         return True
 
     def _look_at(self, folder: Folder) -> None:

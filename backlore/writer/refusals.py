@@ -76,9 +76,12 @@ class Refusals:
         for file in self._files.seen.values():
             if file and file.fault:
                 yield f"{file.fault}. Until that is mended, its folder is switched off"
-        for folder, switch in sorted({each[:2] for each in self.held()}):
-            if os.path.isdir(folder) and not any(file.refuses(switch) for file in self._files.above(folder)):
-                yield f"{folder}: {remembered(folder, switch)}"
+        for each in sorted(self.held(), key=repr):
+            checkouts = self._clones.checkouts_of(each.git_id) if each.subfolder is not None else []
+            places = [each.folder, *(os.path.normpath(f"{root}/{each.subfolder}") for root in checkouts)]
+            standing = list(filter(os.path.isdir, places))
+            if standing and not any(file.refuses(each.switch) for file in self._files.above(*standing)):
+                yield f"{standing[0]}: {remembered(each.folder, each.switch)}"
 
     def _said(self, file: ProjectFile) -> list[Remembered]:
         if not (switches := list(filter(file.refuses, (ENABLED, PUSH)))):

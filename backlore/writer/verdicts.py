@@ -9,6 +9,7 @@ from backlore.policy.catalog import Catalog
 from backlore.policy.gate import Gate, Place, Verdict
 from backlore.policy.project_file import ENABLED, PUSH
 from backlore.projects.keys import FORMER, HASHED, path_of
+from backlore.projects.patterns import folders_fitting
 from backlore.projects.repository import normalise_remote, project_name
 from backlore.projects.resolve import Evidence, family_of, folder_hash, is_pooled, main_checkout, projects_of
 from backlore.settings import Settings
@@ -144,6 +145,15 @@ def _share_settings(project: Sequence[Folder]) -> None:
             folder.threshold = folder.threshold if folder.subfolder else threshold
 
 
+def _paths_by_hash(db: Connection, settings: Settings, folders: Mapping[str, Folder]) -> dict[str, list[str]]:
+    """The paths that a hashed folder may stand for: those of known folders, and those that a refusal names."""
+    if not any(key.startswith(HASHED) for key in folders):
+        return {}
+    refused = [*folders_fitting(settings.exclude), *column(db, "SELECT folder FROM refusals")]
+    paths = {path: [path] for path in refused} | {key: [key, *each.other_paths()] for key, each in folders.items()}
+    return {HASHED + folder_hash(path): spellings for path, spellings in paths.items()}
+
+
 def _judge(
     db: Connection,
     settings: Settings,
@@ -155,8 +165,7 @@ def _judge(
     remotes: dict[str, list[str]] = defaultdict(list)
     for git_id, names in db.execute("SELECT git_id, remotes FROM clones WHERE remotes IS NOT NULL").fetchall():
         remotes[git_id] += names
-    hashed = any(key.startswith(HASHED) for key in folders)
-    twins = {HASHED + folder_hash(key): key for key in folders} if hashed else {}
+    twins = _paths_by_hash(db, settings, folders)
     for group in members.values():
         checkouts = defaultdict(list)
         for each in group:
@@ -166,8 +175,6 @@ def _judge(
             key = folder.folder
             # A worktree that git never described is judged with the checkouts that it may have come from.
             paths = checkouts[folder.family] if not folder.git_id and is_pooled(key) else []
-            if key in twins:
-                paths = [twins[key], *folders[twins[key]].other_paths()]
-            verdict = gate.judge(place_of(folder, paths, [found[key], *remotes[found[key]]]))
+            verdict = gate.judge(place_of(folder, twins.get(key, paths), [found[key], *remotes[found[key]]]))
             folder.excluded = not verdict.allowed
             folder.enabled, folder.push = (switch not in verdict.switched_off for switch in (ENABLED, PUSH))

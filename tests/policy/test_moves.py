@@ -78,6 +78,8 @@ def test_a_moved_copied_or_renamed_repository_keeps_its_memories(machine):
     for folder in (moved, copied, renamed):
         commit(machine, folder, EXPLAINED, {f"src/{folder.name}.py": ""})
         machine.transcript(folder.name, cwd=folder / "src")
+    link = {"type": "pr-link", "prUrl": "https://git.example.com/acme/old/pull/1", "sessionId": "gone"}
+    write_lines(machine.transcript("gone"), [*claude_records("gone", VALUABLE, "/gone/tree"), link])
     answer(machine, "backfill")
     note = answer(machine, "store", "Deploy on Mondays", cwd=moved)["id"]
 
@@ -91,9 +93,24 @@ def test_a_moved_copied_or_renamed_repository_keeps_its_memories(machine):
     assert answer(machine, "store", "Deploy on Mondays", cwd=moved)["id"] == note
     assert answer(machine, "backfill")["commits"] == 0
     new = "git.example.com/acme/new"
-    assert projects(machine) == {"moved": str(moved), "copied": str(copy), "later": str(copy), "renamed": new}
+    expected = {"moved": str(moved), "copied": str(copy), "later": str(copy), "renamed": new, "gone": new}
+    assert projects(machine) == expected
     assert {row["project_id"] for row in machine.query("FROM memories")} == {str(moved), str(copy), new}
     assert answer(machine, "store", "Rotate the keys", "--project", "new", cwd=moved)["project"] == "new"
+
+
+def test_two_repositories_that_swap_paths_keep_their_own_sessions(machine):
+    left, right = machine.repository("left"), machine.repository("right")
+    for folder in (left, right):
+        commit(machine, folder, f"Start {folder.name}")
+        machine.transcript(f"in {folder.name}", cwd=folder)
+    answer(machine, "backfill")
+    left.rename(machine.work / "aside"), right.rename(left), (machine.work / "aside").rename(right)
+    machine.transcript("afterwards", cwd=left, start=now())
+    assert answer(machine, "backfill")["commits"] == 0
+    assert projects(machine) == {"in left": str(right), "in right": str(left), "afterwards": str(left)}
+    commits = {row["subject"]: row["project_id"] for row in machine.query("FROM commits")}
+    assert commits == {"Start left": str(right), "Start right": str(left)}
 
 
 def test_git_says_what_the_remote_is_and_is_not_asked_again(machine, monkeypatch):

@@ -6,9 +6,11 @@ import duckdb
 import pytest
 
 from backlore.policy.gate import Gate
+from backlore.projects.resolve import HASHED, folder_hash
 from backlore.settings import Settings
 from backlore.warehouse.connection import reading
 from backlore.warehouse.projects import catalog_of
+from backlore.writer.transaction import writing
 from tests.git.support import EXPLAINED, commit
 from tests.policy.support import answer, projects, sendable, typed
 from tests.support import ROOT
@@ -157,3 +159,13 @@ def test_the_first_releases_refusals_and_projects_are_kept(machine):
     assert machine.query("SELECT space, threshold FROM sessions WHERE native_id = 'local'") == [
         {"space": "work", "threshold": 8}
     ]
+
+
+def test_a_folder_known_only_by_its_hash_is_excluded(machine):
+    machine.configure('exclude = ["~/clients/*"]')
+    (machine.home / "clients/bank/api").mkdir(parents=True)
+    with writing(machine.store) as store:
+        allowed = [
+            store.folders.allows(HASHED + folder_hash(f"{machine.home}/{each}")) for each in ("clients/bank/api", "app")
+        ]
+    assert allowed == [False, True]
