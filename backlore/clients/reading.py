@@ -2,7 +2,6 @@
 
 import codecs
 import re
-from collections.abc import Sequence
 from itertools import islice
 
 from backlore.clients import tools
@@ -13,10 +12,10 @@ from backlore.clients.lines import DAMAGED, MAX_LINE_BYTES, Tally, Transcript
 from backlore.clients.registry import CLIENTS
 from backlore.errors import BackloreError
 from backlore.model.records import Session
-from backlore.model.source import Source, Unit
+from backlore.model.source import Unit
 from backlore.policy.redaction import Redactor
 
-__all__ = ["NotASessionError", "Tally", "read_session", "read_sessions"]
+__all__ = ["NotASessionError", "Tally", "read_sessions"]
 
 _PROBED_LINES = 200
 _SOUNDS_LIKE_A_CHAT = re.compile(rb'"(?:sessionId|messages|requests|role)"')
@@ -31,13 +30,6 @@ def read_sessions(unit: Unit, redact: Redactor, tally: Tally) -> list[Session]:
     if not (drafts := [draft for draft in drafts if not draft.is_empty]):
         raise NotASessionError(reason)
     return [finish(draft, redact, tally.records) for draft in drafts]
-
-
-def read_session(paths: Sequence[str], redact: Redactor, tally: Tally) -> Session:
-    session = read_sessions(tuple(map(Source, paths)), redact, tally)[0]
-    if session.is_subagent:
-        raise NotASessionError("subagent")
-    return session
 
 
 def recognise(record: object) -> Client | None:

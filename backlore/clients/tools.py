@@ -7,7 +7,6 @@ from urllib.parse import unquote
 
 import msgspec
 
-from backlore.clients.failures import failure_line
 from backlore.clients.lines import decode
 from backlore.model.records import Action
 from backlore.projects.repository import normalise_remote
@@ -139,6 +138,3 @@ def remotes_in(command: str, output: str, cwd: str | None) -> list[str]:
     if any(found[1] != cwd for found in _ELSEWHERE.finditer(command)):
         return []
     return [remote for found in _PUSHED_TO.findall(output) if (remote := normalise_remote("".join(found)))]
-
-
-telling_line = failure_line
