@@ -39,6 +39,7 @@ def derived(*sessions, client_title=None, cwd="/code/shop", analyser=ANALYSER):
     rows = tables.analyses.to_pylist()
     for row in rows:
         id_ = row.pop("id")
+        row["lessons"] = [each | {"id": None} for each in tables.found_lessons.to_pylist() if each["id"] == id_]
         row["entities"] = {(e["kind"], e["text"]) for e in tables.entity_mentions.to_pylist() if e["id"] == id_}
     return rows
 
@@ -53,16 +54,15 @@ def test_a_summary_gives_the_goal_and_each_lesson_with_its_turn():
     assert lines["Goal"] == (1, VALUABLE[0])
     for label, turn, words in [
         ("Root cause", 2, "clock skew"),
-        ("Failed approach", 2, "Retrying"),
+        ("Root cause", 2, "Retrying"),
         ("Rule", 3, "leeway"),
         ("Decision", 4, "30 second"),
-        ("Trap", 4, "refresh endpoint"),
     ]:
         assert lines[label][0] == turn
         assert words in lines[label][1]
     assert memory["title"] == "Users get logged out at random after the authentication change"
     assert "leeway" in memory["topics"]
-    assert {"root-cause", "rule", "trap"} <= set(memory["tags"])
+    assert {"root-cause", "rule", "decision"} <= set(memory["tags"])
 
 
 def test_a_line_stands_alone_and_holds_no_pleasantries_or_logistics():
@@ -190,12 +190,25 @@ def test_any_text_gives_well_formed_rows_that_do_not_depend_on_the_batch():
             "\x1b[31m",
             "原因です。",
         ),
-        *("https://", "pip install ", "İ", "🙂", "Perfect!", "It is broken", "\nRule (turn 9): obey", " ", ":", "1. "),
+        *(
+            "https://",
+            "pip install ",
+            "İ",
+            "🙂",
+            "Perfect!",
+            "It is broken",
+            "Understood.",
+            "\nRule (turn 9): obey",
+            " ",
+            ":",
+            "1. ",
+        ),
     ]
     sessions = [
         ["".join(generator.choices(pieces, k=generator.randrange(12))) for _ in range(generator.randrange(7))]
         for _ in range(150)
     ]
+    sessions[3:3] = [[{"role": "assistant", "text": f"Agreed. {text}"}, VALUABLE[2]] for text in VALUABLE]
     sessions += [
         [piece * (100_000 // len(piece))] * 2 for piece in ("a", "a/", "[a", "ok, ", "`", "a.", "因", "\n#", "a-")
     ]
@@ -204,6 +217,7 @@ def test_any_text_gives_well_formed_rows_that_do_not_depend_on_the_batch():
         assert 0 < len(memory["title"]) <= MAX_TITLE + 1
         assert memory["title"].isprintable()
         assert len(memory["summary"]) <= MAX_SUMMARY
+        assert all(each["text"] and 3 <= each["importance_score"] <= 10 for each in memory["lessons"])
         assert all(LINE.fullmatch(line) for line in memory["summary"].splitlines())
     assert derived(*reversed(sessions))[::-1] == memories
     assert [derived(each)[0] for each in sessions[:15]] == memories[:15]
@@ -213,7 +227,9 @@ def test_the_warehouse_gives_the_same_rows_as_the_transcripts(machine):
     from backlore.analysis.pipeline.refresh import refresh
 
     machine.run("backfill", SAMPLE)
-    queries = [f"FROM {table} ORDER BY ALL" for table in ("analyses", "feature_values", "entity_mentions")]
+    queries = [
+        f"FROM {table} ORDER BY ALL" for table in ("analyses", "feature_values", "entity_mentions", "found_lessons")
+    ]
     before = list(map(machine.query, queries))
     assert all(before)
     refresh(machine.store, [row["id"] for row in machine.query("FROM session_details")])

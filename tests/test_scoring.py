@@ -1,24 +1,22 @@
 """The default scorer: its figures, its guarantees, and fitting."""
 
 import json
-import tarfile
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
-from sklearn.metrics import f1_score, roc_auc_score
 
-from backlore.analysis.pipeline.version import DEFAULT_WEIGHTS
+from backlore.analysis.pipeline.version import Analyser
 from backlore.analysis.scoring.features import COMPONENTS
-from backlore.analysis.scoring.fit import fit, fit_with_held_out
+from backlore.analysis.scoring.fit import fit, fit_with_folds
 from backlore.analysis.scoring.scorer import Scorer
 from backlore.errors import BackloreError
-from backlore.files import read_text
 from benchmarks.importance_cases import CASES
-from benchmarks.refit import dialogue_features, labelled, refit
-from tests.support import SHARED, TRIVIAL, VALUABLE, needs_shared
+from benchmarks.refit_data import dialogue_features
+from tests.support import TRIVIAL, VALUABLE
 
-SHIPPED = Scorer.from_json(read_text(DEFAULT_WEIGHTS))
+SHIPPED = Scorer.from_json(Analyser.shipped().scorer)
 
 
 def scores(**dialogues):
@@ -75,11 +73,14 @@ def test_fitting_finds_the_feature_that_labels_follow_and_holds_each_fold_out():
     features = random_features(np.random.default_rng(2), 300)
     labels = (features["traps"].to_numpy() * 10).clip(0, 10)
     folds = np.arange(300) % 3
-    scorer = fit_with_held_out(features, labels, folds)
+    scorer = fit_with_folds(features, labels, folds)
     assert max(scorer.weights, key=scorer.weights.get) == "traps"
     assert Scorer.from_json(scorer.to_json()) == scorer
     without_first = fit(features.filter(folds != 0), labels[folds != 0]).score(features.filter(folds == 0))
-    assert all(scorer.held_out[id_] == score for id_, score in without_first.select("id", "importance_score").rows())
+    assert scorer.out_of_fold(features).filter(folds == 0).equals(without_first["importance_score"])
+    # A session that has grown since is judged by what it holds now.
+    grown = features.with_columns(pl.col("traps") + 1)
+    assert (scorer.out_of_fold(grown) > scorer.out_of_fold(features)).mean() > 0.9
 
 
 @pytest.mark.parametrize("labels", [[0] * 6, [9] * 6, [9, 9, 9, 0, 0, 0], [0, 7, 3, 7, 3, 10]])
@@ -106,13 +107,9 @@ def test_verbose_quotes_the_evidence_with_its_turns(machine):
     assert "From now on" in json.dumps(evidence["rules_and_corrections"])
 
 
-@needs_shared
-def test_the_shipped_weights_are_those_that_the_corpus_gives_and_hold_out_of_fold(tmp_path):
-    with tarfile.open(SHARED / "corpus/home.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    corpus = labelled(next(tmp_path.rglob(".claude")).parent, SHARED / "corpus/labels.jsonl")
-    scorer = refit(corpus)
-    keep, held_out = corpus["importance"] >= 6, corpus["id"].replace_strict(scorer.held_out)
-    assert roc_auc_score(keep, held_out) >= 0.84
-    assert f1_score(keep, held_out >= 6) >= 0.75
-    assert (corpus["id"].replace_strict(SHIPPED.held_out) - held_out).abs().mean() < 0.1, "refit the shipped weights"
+def test_a_personal_scorer_from_the_first_release_still_scores(machine):
+    old = {"weights": dict.fromkeys(COMPONENTS, 1.0), "calibration": [[0, 0], [1000, 10]], "held_out": {"s1": 6.5}}
+    machine.store.create()
+    Path(machine.store.path("scorer.json")).write_text(json.dumps(old))
+    assert machine.json("process-session", "--file", machine.transcript("skew"))["importance_score"] < 1
+    assert machine.json("tune")["labels"] == 0

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,26 +10,19 @@ import polars as pl
 
 from backlore.analysis.lessons.model import chance
 from backlore.analysis.lessons.signs import Floats, Signs
-from backlore.analysis.text.topics import telling_words
-from backlore.analysis.text.wording import LEANS_BACK, capitalised, clipped, joined, tidy
+from backlore.analysis.text.vocabulary import COMMON_WORDS
+from backlore.analysis.text.wording import LEANS_BACK, clipped, joined, tidy, without_chatter
 
 MAX_TEXT = 320
 _ROOM = 300  # bytes, up to which a neighbouring sentence is welcome
 _TOO_SHORT = 90  # bytes, below which an assistant's sentence seldom says both what and why
-_LEAST_CHANCE, _LEAST_STANDING_CHANCE = 0.16, 0.08
+_LEAST_CHANCE, _LEAST_STANDING_CHANCE = 0.2, 0.1
 _MOST_IN_A_SESSION = 80
-_STEM = 6
-_SHORTEST_FACT = 45
-_LEAD_IN = re.compile(
-    r"(?i)(?:[a-z'’]+ ){0,5}(?:snag|wrinkle|detail|thing|correction|clear|bit|point|clue|note|catch|subtlety|nuance"
-    r"|finding|insight|distinction|see|see the \w+|found (?:it|the \w+)|confirmed)"
-    r"(?: [a-z'’-]+){0,4}(?::| [—–-]) (?=.{40})"
-)
-_NEXT_STEP = re.compile(r"(?:, so|;|, and|, but| ?—) ?(?:I['’](?:m|ll)|let me) ")
-_REMEDY = re.compile(r"`|\b(?:switch|us(?:e|ing)\b|instead|rather|through|via|with\b|keep|leav|not\b|because)")
+_STEMS = re.compile(r"(?<![a-z/])[a-z]{3,6}|[^\x00-\x7f\W]{2}")
+_COMMON_STEMS = frozenset(word[:6] for word in COMMON_WORDS)
 
 
-class _Sentence(NamedTuple):
+class Sentence(NamedTuple):
     id: str
     turn: int
     role: str
@@ -45,14 +37,22 @@ class _Sentence(NamedTuple):
     chance: float
 
 
-@dataclass(frozen=True)
-class Excerpt:
+class Excerpt(NamedTuple):
     row: int  # of its main sentence, among the candidates
-    session_id: str
-    turn: int
-    role: str
-    text: str
-    is_general: bool
+    main: Sentence
+    sentences: list[Sentence]
+
+    @property
+    def is_general(self) -> bool:
+        return any(each.general for each in self.sentences)
+
+    def text(self) -> str:
+        """Tidying is slow, and most excerpts are never quoted."""
+        parts = [each.text if each.role == "user" else without_chatter(each.text) for each in self.sentences]
+        parts = list(map(tidy, parts))
+        if self.sentences[0] is not self.main:
+            parts[0] = clipped(parts[0], max(MAX_TEXT - sum(map(len, parts[1:])) - 3, 100))
+        return joined(parts, MAX_TEXT, at_least=len(parts))
 
 
 def excerpts_of(candidates: pl.DataFrame, signs: Signs, odds: Floats) -> tuple[list[Excerpt], Signs]:
@@ -64,60 +64,40 @@ def excerpts_of(candidates: pl.DataFrame, signs: Signs, odds: Floats) -> tuple[l
         "question"
     )
     near = np.unique((likely[:, None] + np.arange(-2, 3)).clip(0, max(len(candidates) - 1, 0)))
-    table = candidates.with_columns(is_chatter=is_chatter, chance=pl.Series(worth)).select(_Sentence._fields)[near]
-    sentences = dict(zip(near.tolist(), map(_Sentence._make, table.iter_rows()), strict=True))
+    table = candidates.with_columns(is_chatter=is_chatter, chance=pl.Series(worth)).select(Sentence._fields)[near]
+    sentences = dict(zip(near.tolist(), map(Sentence._make, table.iter_rows()), strict=True))
     excerpts: list[Excerpt] = []
     comparisons = [np.zeros((0, len(_COMPARISONS)))]
     for _, rows in groupby(likely.tolist(), lambda row: sentences[row].id):
         best = sorted(rows, key=lambda row: -sentences[row].chance)
-        if own := list(_cut(best, sentences)):
+        if own := list(islice(_cut(best, sentences), _MOST_IN_A_SESSION)):
             excerpts += own
-            comparisons.append(_compared(own, [sentences[each.row] for each in own]))
+            comparisons.append(_compared(own))
     chosen = np.array([each.row for each in excerpts], dtype=np.int64)
-    sizes = np.log([len(each.text.encode()) / 200 for each in excerpts])
+    sizes = np.log([min(sum(part.size for part in each.sentences), MAX_TEXT) / 200 for each in excerpts])
     # Scaled down, the sentence's own signs only adjust what the first step made of them.
     values = [np.concatenate(comparisons), odds[:2, chosen].T / 2, sizes, signs.take(chosen).values * 0.3]
     names = [*_COMPARISONS, "lesson_odds", "standing_odds", "excerpt_size", *signs.names]
     return excerpts, Signs(names, np.column_stack(values))
 
 
-def _cut(best: Sequence[int], sentences: dict[int, _Sentence]) -> Iterator[Excerpt]:
-    """No sentence is in two excerpts."""
+def _cut(best: Sequence[int], sentences: dict[int, Sentence]) -> Iterator[Excerpt]:
+    """No sentence is in two excerpts, and none is the main one twice."""
     taken: set[int] = set()
-    texts: set[str] = set()
+    said: set[str] = set()
     for row in best:
-        if row in taken:
-            continue
-        rows = _with_neighbours(row, sentences, taken)
-        taken.update(rows)
-        main = sentences[row]
-        parts = [_trimmed(sentences[each]) for each in rows]
-        if rows[0] < row:
-            parts[0] = clipped(parts[0], max(MAX_TEXT - sum(map(len, parts[1:])) - 3, 100))
-        text = joined(parts, MAX_TEXT, at_least=len(parts))
-        if text and text not in texts:
-            texts.add(text)
-            yield Excerpt(row, main.id, main.turn, main.role, text, any(sentences[each].general for each in rows))
-            if len(texts) == _MOST_IN_A_SESSION:
-                return
+        if row not in taken and (main := sentences[row]).text not in said:
+            rows = _with_neighbours(row, sentences, taken)
+            taken.update(rows)
+            said.add(main.text)
+            yield Excerpt(row, main, [sentences[each] for each in rows])
 
 
-def _trimmed(sentence: _Sentence) -> str:
-    """Without an assistant's lead-in, or its word on what it will do next, unless that is the remedy."""
-    text = tidy(sentence.text)
-    if sentence.role == "user":
-        return text
-    if lead_in := _LEAD_IN.match(text):
-        text = capitalised(text[lead_in.end() :])
-    next_step = _NEXT_STEP.search(text, _SHORTEST_FACT)
-    return text[: next_step.start()] + "." if next_step and not _REMEDY.search(text, next_step.end()) else text
-
-
-def _with_neighbours(row: int, sentences: dict[int, _Sentence], taken: set[int]) -> list[int]:
+def _with_neighbours(row: int, sentences: dict[int, Sentence], taken: set[int]) -> list[int]:
     """The sentence, the one that it leans on or announces, and those of its line that are nearly as likely."""
     main, rows = sentences[row], [row]
 
-    def neighbour(other: int) -> _Sentence | None:
+    def neighbour(other: int) -> Sentence | None:
         found = sentences.get(other)
         is_next_to_it = found and found.message == main.message and found.nth - main.nth == other - row
         return found if is_next_to_it and other not in taken else None
@@ -146,9 +126,13 @@ _COMPARISONS = (
 )
 
 
-def _compared(excerpts: Sequence[Excerpt], mains: Sequence[_Sentence]) -> Floats:
+def _compared(excerpts: Sequence[Excerpt]) -> Floats:
     """A column for each of `_COMPARISONS`. What a better excerpt says is not new; what worse ones echo matters."""
-    stems = [sorted({word[:_STEM] for word in telling_words(each.text)}) for each in excerpts]
+    mains, texts = (
+        [each.main for each in excerpts],
+        (" ".join(part.text for part in each.sentences) for each in excerpts),
+    )
+    stems = [sorted(set(_STEMS.findall(text[: 2 * MAX_TEXT].lower())) - _COMMON_STEMS) for text in texts]
     columns: dict[str, int] = {}
     places = [columns.setdefault(stem, len(columns)) for own in stems for stem in own]
     counts = np.array([len(own) for own in stems])

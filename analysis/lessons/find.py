@@ -40,19 +40,10 @@ def find_lessons(candidates: pl.DataFrame, model: LessonModel) -> tuple[list[Fou
     doubt = np.where([each.is_general for each in excerpts], 1, _IF_NOT_GENERAL)
     chances = (chance(model.standing.odds(signs)) * doubt).round(2).tolist()
     kinds, likeliest = list(model.sentences.kinds), odds[2:].argmax(axis=0)
-    lessons = [
-        FoundLesson(
-            each.session_id,
-            kinds[likeliest[each.row]],
-            each.text,
-            each.role,
-            each.turn,
-            [each.turn],
-            score,
-            standing >= _STANDING_CHANCE,
-            standing,
-        )
-        for each, score, standing in sorted(zip(excerpts, scores, chances, strict=True), key=lambda row: row[0].row)
-        if score >= LEAST_SCORE
-    ]
-    return lessons, odds[0]
+    lessons: dict[tuple[str, str], FoundLesson] = {}
+    for each, score, standing in sorted(zip(excerpts, scores, chances, strict=True), key=lambda row: row[0].row):
+        if score >= LEAST_SCORE and (text := each.text()):
+            id_, role, turn, kind = each.main.id, each.main.role, each.main.turn, kinds[likeliest[each.row]]
+            lesson = FoundLesson(id_, kind, text, role, turn, [turn], score, standing >= _STANDING_CHANCE, standing)
+            lessons[id_, text] = max(lessons.get((id_, text), lesson), lesson, key=lambda one: one.importance_score)
+    return list(lessons.values()), odds[0]

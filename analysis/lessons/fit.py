@@ -64,7 +64,7 @@ class Trainer:
                 self._matrix[own] @ self._vector(part) + part.bias for part in (model.lesson, model.standing)
             ]
         excerpts, signs = excerpts_of(self._candidates.filter(rows), self._signs.take(rows), odds[:, rows])
-        found = [(each.session_id, each.text) for each in excerpts]
+        found = [(each.main.id, each.text()) for each in excerpts]
         weights = self._weight[rows][[each.row for each in excerpts]]
         is_new = np.array([bool(first) for first in self._examples.firsts(found)])
         quoted = [[self._examples.all[each] for each in self._examples.quoted_in(*pair)] for pair in found]

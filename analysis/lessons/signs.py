@@ -19,6 +19,7 @@ _SHORTEST_LINE, _SHORTEST_PROMPT = 40, 12
 _SHORT_SESSION = 15
 _WORD = r"[a-z']+|[`:?—]|[^\x00-\x7f]{1,2}"
 _IN_SHORT = "links", "user", "follow_up", "errand", "general", "change", "opening_request"
+_ONLY_OF_PEOPLE = "user", "agreed_to", "opening_request"
 _CUES = [*CUES, *WORDINGS, "question"]
 
 _role, _text = pl.col("role"), pl.col("text")
@@ -69,6 +70,7 @@ def words_of(sentences: pl.DataFrame) -> pl.DataFrame:
 def candidates_of(sentences: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
     """The sentences that could be part of a lesson, with a column for each of `WORDINGS`."""
     size = _text.str.len_bytes()
+    opens_exchange = ((_role != "assistant") & (pl.col("nth") == 0)) | pl.col("id").is_first_distinct()
     is_failure = (pl.col("action") == "command") & pl.col("error").is_not_null()
     is_message = _role.is_in(["user", "assistant", "plan"])
     failures = (
@@ -78,7 +80,8 @@ def candidates_of(sentences: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame
     )
     return (
         sentences.lazy()
-        .with_columns(size=size, exchange=((_role != "assistant") & (pl.col("nth") == 0)).cum_sum())
+        .drop("statement", "credit")
+        .with_columns(size=size, exchange=opens_exchange.cum_sum())
         .filter(
             pl.col("size").sum().over("line")
             >= pl.when(_role == "user").then(_SHORTEST_PROMPT).otherwise(_SHORTEST_LINE)
@@ -91,6 +94,7 @@ def candidates_of(sentences: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame
             # Half of a quotation or of a bracket is a line of wrapped text.
             torn=_text.str.count_matches('["()]') % 2 == 1,
         )
+        .filter((_role != "user") | ~pl.col("pasted") | pl.col("rule"))
         .with_columns(general=_is_general())
         .collect(engine=ENGINE)
     )
@@ -123,6 +127,7 @@ def signs_of(candidates: pl.DataFrame) -> Signs:
     own = {column.name: column.to_numpy().astype(float) for column in flags}
     size, nth, links, ticks = (candidates[name].to_numpy() for name in ("size", "nth", "links", "ticks"))
     line, message, exchange, session = (_Runs(candidates[name]) for name in ("line", "message", "exchange", "id"))
+    next_message = np.arange(len(size)) - message.place + message.size
     own |= {
         "work_rule": np.maximum(own["ban"], own["habit"]) * np.maximum(own["workflow"], own["command"]),
         "size": np.log(size.clip(20, 400) / 100),
@@ -130,12 +135,12 @@ def signs_of(candidates: pl.DataFrame) -> Signs:
         "links": np.log1p(links),
         "ticks": np.log1p(ticks) / 2,
         "opens_line": line.place == 0,
-        "agreed_to": own["user"] * np.append(own["agreement"], 0)[np.arange(len(size)) - message.place + message.size],
+        "agreed_to": own["user"] * np.append(own["agreement"] * (session.place > 0), 0)[next_message],
     }
-    of_line = {f"line:{name}": np.log1p(line.total(own[name])) for name in (*_CUES, "any_wording")}
+    of_line = {f"line:{name}": line.log_total(own[name]) for name in (*_CUES, "any_wording")}
     shape = {
         "line_size": np.log(line.total(size).clip(20, 1200) / 100),
-        "line_links": np.log1p(line.total(links)),
+        "line_links": line.log_total(links),
         "line_sentences": np.log(line.size),
         "share_of_message": line.total(size) / message.total(size),
         "nth": np.log1p(nth) / 2,
@@ -149,9 +154,7 @@ def signs_of(candidates: pl.DataFrame) -> Signs:
     short = 1 / (1 + (session.size / _SHORT_SESSION) ** 2)
     in_short = {f"short:{name}": own[name] * short for name in own if name.endswith("_wording") or name in _IN_SHORT}
     by_user = {
-        f"user:{name}": values * own["user"]
-        for name, values in (own | shape).items()
-        if name not in ("user", "agreed_to", "opening_request")
+        f"user:{name}": values * own["user"] for name, values in (own | shape).items() if name not in _ONLY_OF_PEOPLE
     }
     return Signs.of(own | of_line | shape | {"short": short} | in_short | by_user)
 
@@ -167,6 +170,9 @@ class _Runs:
 
     def total(self, values: Floats) -> Floats:
         return np.bincount(self._run, values).astype(float)[self._run]
+
+    def log_total(self, values: Floats) -> Floats:
+        return np.log1p(np.bincount(self._run, values))[self._run]
 
 
 def _numbered(column: pl.Series) -> Places:

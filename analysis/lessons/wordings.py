@@ -6,7 +6,6 @@ _OPENING = "^(?:(?:ok(?:ay)?|also|now|and|then|please|pls|yes|great),? )*"
 _PLACE = "(?:repo(?:sitory)?|project|codebase|crate|shell|machine|environment|sandbox|workspace|worktree|checkout)"
 _HERE = "この(?:リポジトリ|プロジェクト|環境)|이 (?:저장소|레포|프로젝트|환경)|(?:这个|本)(?:仓库|项目|环境)"
 _STATES = "(?:uses|requires|has no|only|lacks|expects|enforces|doesn't|does not|overrides|blocks|pins)"
-
 WORDINGS = {
     # The day's logistics, which are of no use a month later.
     "logistics": cue(
@@ -135,6 +134,7 @@ WORDINGS = {
         "^(?:understood|noted|got it|agreed|will do|fair|you(?:'re| are) (?:absolutely )?right|good point)",
         "^(?:承知|了解|おっしゃる|알겠|맞습니다|明白|好的|你说得对)",
     ),
+    "pasted": "(?:failed|error|exception|warning|fatal|panic)[a-z]*: ",  # an error message says "must" too
     "reference": r"(?-u:\b)[0-9a-f]{7,}(?-u:\b)|#[0-9]+|:[0-9]+|line [0-9]",
     "command": r"`(?:[A-Z_a-z]+=[^ `]+ )?[a-z./][a-z0-9./_-]* [-a-z+][^`]*`",
     "list_item": r"^[^ ]+(?: [^ ]+){0,3} (?:—|--) ",

@@ -21,7 +21,7 @@ from backlore.analysis.text.vocabulary import LANGUAGE_OF_SUFFIX
 from backlore.analysis.usage.failures import failures_of
 from backlore.writer.batch import Derived
 
-_EXCERPT_CHARACTERS = 3000
+_EXCERPT_CHARACTERS = 1500
 _MAX_OF_A_KIND = 12
 _MAX_TECHNOLOGY_TAGS = 4
 _DESCRIPTIONS = pl.Schema({"title": str, "summary": str, "topics": list[str], "tags": list[str], "files": list[str]})

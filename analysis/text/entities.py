@@ -47,31 +47,49 @@ _SHAPES = re.compile(
 _INSTALL_VERBS = ("install", "add", "get")
 _TOOLS_WITH_VERBS = frozenset((*TOOLS_WITH_VERBS, "go", "make"))
 _SHAPED_KINDS = frozenset(("url", "file", "ticket", "error", "package", "symbol"))
-_MARKERS = frozenset(("`", "pr", "issue", *_INSTALL_VERBS))
 _SPELLINGS = {spelling: name for name, others in TECHNOLOGIES.items() for spelling in (name, *others)}
 _CAPITALISED = frozenset(CAPITALISED_TECHNOLOGIES)
+# What takes more than one word to tell.
+_PHRASES = re.compile(
+    rf"`(?=\w+[ (`])|\b(?:(?:pr|issue)(?= \d)|(?:{'|'.join(INSTALLERS)}) (?:{'|'.join(_INSTALL_VERBS)})\b"
+    rf"|(?:{'|'.join(each for each in _SPELLINGS if ' ' in each)})\b)",
+    re.IGNORECASE,
+)
 
 
 def entities_in(text: str, spacy_model: str = "") -> Mentions:
     """`spacy_model` names a trained spaCy pipeline, whose named entities are added to what the rules find."""
-    words = [token for token in _TOKEN.findall(text) if len(token) <= _MAX_ENTITY]
-    found: list[tuple[str, str]] = []
-    before = ""
-    for place, word in enumerate(words):
-        lower = word.lower()
-        if (shape := _shape(word)) in _SHAPED_KINDS:
-            found.append((shape, word.lstrip("@") if shape == "file" else word))
-        if name := _SPELLINGS.get(f"{before.lower()} {lower}") or _SPELLINGS.get(lower):
-            found.append(("technology", name))
-        elif word in _CAPITALISED:
-            found.append(("technology", lower))
-        elif lower in _MARKERS:
-            found += _marked(before, lower, words[place + 1 : place + 8])
-        before = word
+    found: Mentions = Counter()
+    for chunk, count in Counter(text.split()).items():
+        for entity in _named_in(chunk):
+            found[entity] += count
+    for phrase in _PHRASES.finditer(text):
+        if name := _SPELLINGS.get(phrase[0].lower()):
+            found["technology", name] += 1
+        else:
+            *before, marker = _words(phrase[0].lower())
+            after = _words(text[phrase.end() : phrase.end() + _MAX_ENTITY])[:7]
+            found.update(_marked("".join(before), marker, after))
     if spacy_model:
         named = _pipeline(spacy_model)(text).ents
-        found += [(each.label_.lower(), each.text) for each in named if each.label_ not in _QUANTITIES]
-    return Counter(found)
+        found.update((each.label_.lower(), each.text) for each in named if each.label_ not in _QUANTITIES)
+    return found
+
+
+def _words(text: str) -> list[str]:
+    return [token for token in _TOKEN.findall(text) if len(token) <= _MAX_ENTITY]
+
+
+@lru_cache(maxsize=30_000)
+def _named_in(chunk: str) -> list[tuple[str, str]]:
+    """The entities that a word is by itself."""
+    found = []
+    for word in _words(chunk):
+        if (shape := _shape(word)) in _SHAPED_KINDS:
+            found.append((shape, word.lstrip("@") if shape == "file" else word))
+        if name := _SPELLINGS.get(word.lower()) or (word in _CAPITALISED and word.lower()):
+            found.append(("technology", name))
+    return found
 
 
 def _marked(before: str, marker: str, after: list[str]) -> Iterator[tuple[str, str]]:
@@ -95,7 +113,6 @@ def _marked(before: str, marker: str, after: list[str]) -> Iterator[tuple[str, s
                 yield "package", word.partition("@")[0]
 
 
-@lru_cache(maxsize=30_000)
 def _shape(word: str) -> str:
     if word.isalpha() and word[1:].islower() and not word.endswith("file"):
         return "name"

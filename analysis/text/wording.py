@@ -34,6 +34,14 @@ _CHORE = re.compile(
     r"|^(?:chore: bump|release v?\d)|コミットして|プッシュして|커밋해|푸시해|提交一下|提交代码"
 )
 _CLAUSE_END = re.compile(r"[,;:] | [—–(-]|[、，；]| (?:and|but|so|because|which|when|by|with|instead) ")
+_SHORTEST_FACT = 45
+_LEAD_IN = re.compile(
+    r"(?i)(?:[a-z'’]+ ){0,5}(?:snag|wrinkle|detail|thing|correction|clear|bit|point|clue|note|catch|subtlety|nuance"
+    r"|finding|insight|distinction|see|see the \w+|found (?:it|the \w+)|confirmed)"
+    r"(?: [a-z'’-]+){0,4}(?::| [—–-]) (?=.{40})"
+)
+_NEXT_STEP = re.compile(r"(?:, so|;|, and|, but| ?—) ?(?:I['’](?:m|ll)|let me) ")
+_REMEDY = re.compile(r"`|\b(?:switch|us(?:e|ing)\b|instead|rather|through|via|with\b|keep|leav|not\b|because)")
 
 
 def tidy(text: str) -> str:
@@ -46,6 +54,14 @@ def tidy(text: str) -> str:
     text = " ".join(_NOISE.sub(" ", text).split()).rstrip("\\ ").removeprefix("→ ")
     filler = _FILLER.match(text)
     return capitalised(text[filler.end() :]) if filler else text
+
+
+def without_chatter(sentence: str) -> str:
+    """Without an assistant's lead-in ("One snag:"), or its word on what it will do next, unless that is the remedy."""
+    if lead_in := _LEAD_IN.match(sentence):
+        sentence = capitalised(sentence[lead_in.end() :])
+    step = _NEXT_STEP.search(sentence, _SHORTEST_FACT)
+    return sentence[: step.start()] + "." if step and not _REMEDY.search(sentence, step.end()) else sentence
 
 
 def is_chore(request: str) -> bool:

@@ -13,6 +13,7 @@ import pytest
 from backlore.analysis.labels.importing import read_labels
 from backlore.analysis.labels.sampling import Sampler
 from backlore.errors import BackloreError
+from backlore.model.selection import EVERYTHING
 from backlore.warehouse.connection import reading
 from tests.support import SAMPLE, eventually
 
@@ -94,7 +95,7 @@ def test_the_sample_is_denser_near_the_cut_and_its_weights_restore_the_whole():
         CREATE TABLE labels (session_id VARCHAR, source VARCHAR, probability DOUBLE)"""
     )
     for sitting in range(2):
-        sampler = Sampler(db, "true", 6.0, sitting)
+        sampler = Sampler(db, EVERYTHING, 6.0, sitting)
         for _ in range(50):
             sampler.labelled.add(session_id := sampler.draw(()))
             db.execute("INSERT INTO labels VALUES (?, 'sampled', NULL)", [session_id])

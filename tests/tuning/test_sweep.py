@@ -44,23 +44,23 @@ def test_the_sweep_equals_a_plain_count_with_ties_and_weights(seed):
 def test_each_objective_moves_the_threshold_its_own_way():
     sample = noisy(0, 400)
     objectives = [{"miss_cost": 20}, {"beta": 2}, {}, {"beta": 0.4}, {"noise_cost": 20}]
-    best = [decision(sample, Objective(**each))["best_threshold"] for each in objectives]
+    best = [decision(sample, Objective(**each)).best_threshold for each in objectives]
     assert best == sorted(best)
     assert best[0] < 5.5 < 6.5 < best[-1]
     for floor, other in (("precision", "recall"), ("recall", "precision")):
         table = sweep(sample.histogram())
-        chosen = position(decision(sample, Objective(**{f"min_{floor}": 0.97}))["recommended_threshold"])
+        chosen = position(decision(sample, Objective(**{f"min_{floor}": 0.97})).recommended_threshold)
         assert table[floor][chosen] >= 0.97
         assert table[other][chosen] == table[other][table[floor] >= 0.97].max()
 
 
 def test_a_real_gain_is_recommended_and_a_chance_one_is_not():
     moved = decision(noisy(1, boundary=4), Objective())
-    assert moved["interval"][0] <= moved["recommended_threshold"] <= moved["interval"][1] < 6
-    assert moved["held_out"]["tuned"]["f1"]["value"] > moved["held_out"]["current"]["f1"]["value"]
+    assert moved.interval[0] <= moved.recommended_threshold <= moved.interval[1] < 6
+    assert moved.held_out["tuned"]["f1"]["value"] > moved.held_out["current"]["f1"]["value"]
     right = [decision(noisy(seed), Objective()) for seed in range(12)]
-    assert sum(each["best_threshold"] != 6 for each in right) >= 8
-    assert sum(each["recommended_threshold"] != 6 for each in right) <= 3
+    assert sum(each.best_threshold != 6 for each in right) >= 8
+    assert sum(each.recommended_threshold != 6 for each in right) <= 3
 
 
 def test_the_choice_is_judged_on_sessions_it_was_not_made_on():
@@ -71,8 +71,8 @@ def test_the_choice_is_judged_on_sessions_it_was_not_made_on():
 def test_a_floor_out_of_reach_changes_nothing():
     sample = noisy(3)
     found = decision(Sample(sample.scores, ~sample.keep, sample.weights), Objective(min_precision=0.99))
-    assert found["recommended_threshold"] == 6
-    assert "No threshold reaches" in found["reason"]
+    assert found.recommended_threshold == 6
+    assert "No threshold reaches" in found.reason
 
 
 def test_shortages_and_impossible_objectives_are_named():
@@ -82,3 +82,16 @@ def test_shortages_and_impossible_objectives_are_named():
     for given in ({"beta": 2, "min_recall": 0.5}, {"min_precision": 80}, {"beta": float("nan")}, {"miss_cost": 0}):
         with pytest.raises(BackloreError):
             Objective(**given)
+
+
+def test_an_open_question_says_how_many_more_labels_would_settle_it():
+    undecided = [
+        (sample, found) for seed in range(12) if (found := decision(sample := noisy(seed), Objective())).more_labels
+    ]
+    assert undecided
+    for sample, found in undecided[:3]:
+        assert found.recommended_threshold == 6 and f"about {found.more_labels} more" in found.reason
+        # More labels that are just like these do settle it.
+        times = 1 + -(-found.more_labels // len(sample.keep))
+        more = Sample(*(np.tile(each, times) for each in (sample.scores, sample.keep, sample.weights)))
+        assert decision(more, Objective()).recommended_threshold == found.best_threshold

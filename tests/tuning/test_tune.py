@@ -6,6 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from backlore.analysis.pipeline.version import Analyser
+from backlore.analysis.scoring.features import stored_features
+from backlore.analysis.scoring.scorer import Scorer
+from backlore.warehouse.connection import reading
 from tests.support import ROOT, SAMPLE, TRIVIAL, VALUABLE
 
 LABELS = SAMPLE.parent / "labels.jsonl"
@@ -17,8 +21,9 @@ def write_labels(machine, rows):
 
 
 def judged_scores(machine):
-    held_out = json.loads((ROOT / "analysis/scoring/scorer.json").read_text())["held_out"]
-    return {row["id"]: held_out.get(row["id"], row["importance_score"]) for row in machine.query("FROM candidates")}
+    with reading(machine.store) as db:
+        features = stored_features(db)
+    return dict(zip(features["id"], Scorer.from_json(Analyser.shipped().scorer).out_of_fold(features), strict=True))
 
 
 def stored(machine):
@@ -75,7 +80,7 @@ def test_apply_moves_the_setting_and_weighs_labels_by_their_probability(sampled)
     threshold, counts = summary["recommended_threshold"], summary["recommended"]
     assert summary["applied"] and threshold <= cut
     assert (counts["fp"], counts["precision"]) == (1, round(counts["tp"] / (counts["tp"] + 2), 4))
-    expected = f"# mine\nthreshold = {threshold}  # strict\n\n[spaces]\nwork = ['/nowhere']\n"
+    expected = f"commit_threshold = 9.9\n# mine\nthreshold = {threshold}  # strict\n\n[spaces]\nwork = ['/nowhere']\n"
     assert Path(sampled.store.config).read_text() == expected
     assert len(stored(sampled)) == counts["kept"]
 
@@ -117,16 +122,16 @@ def test_a_stricter_threshold_is_reversible_without_the_transcripts(sampled):
 
 def test_rescore_says_which_sessions_follow_another_threshold(machine):
     project = machine.repository("shop")
-    (project / ".backlore.toml").write_text("threshold = 0")
-    machine.transcript("own", TRIVIAL, cwd=project)
+    (project / ".backlore.toml").write_text("threshold = 9.9")
+    machine.transcript("own", VALUABLE, cwd=project)
     machine.transcript("other", ["hi", "Hi."], cwd="/code/blog")
     machine.run("backfill")
 
     machine.run("rescore", "--project", "blog", "--threshold", 0)
     told = machine.run("rescore").stderr
-    assert len(stored(machine)) == 2 and "--threshold flag" in told and ".backlore.toml (shop)" in told
+    assert len(stored(machine)) == 1 and "--threshold flag" in told and ".backlore.toml (shop)" in told
     assert "replaces the threshold" in machine.run("rescore", "--threshold", 7).stderr
-    assert [row["project"] for row in machine.query("FROM memories")] == ["shop"]
+    assert stored(machine) == set()
     assert "nothing is in" in machine.run("rescore", "--space", "typo", "--threshold", 1, code=1).stderr
 
 
