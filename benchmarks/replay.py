@@ -164,7 +164,9 @@ class Replay:
         found = []
         for session, search, scopes in (each for source in SOURCES for each in self.searches(source)):
             picker, needs = search.picker(scopes, Listener(session.cwd, session.id)), self.labels.needs[session.name]
-            for number, prompt in enumerate((each for each in map(Prompt, session.prompts) if each.subject), 1):
+            for number, prompt in enumerate(
+                (each for each in map(Prompt, session.prompts) if each.subject and not each.asks), 1
+            ):
                 for lesson, features in picker.matching(prompt):
                     if not lesson.is_fix:  # the labels cannot tell whether one was needed
                         found.append((session.fold, features, bool(self.families(lesson.text) & needs), 1 / number))

@@ -19,6 +19,7 @@ from backlore.model.scope import Filters, Scope
 from backlore.search import relevance as gate
 from backlore.search.budget import Budget
 from backlore.search.context import Context
+from backlore.search.finder import RANKED_FOR_CONTEXT
 from backlore.search.index import Index
 from backlore.search.picker import Listener
 from backlore.search.prompt import Prompt
@@ -76,7 +77,7 @@ class Bench:
     def _matches(self, text, scope):
         question = Question(text, self.index)
         clauses = restriction(self.index.schema, scope, Filters())
-        return question, ranked(self.index, question, clauses, self.search.weights, 5)
+        return question, ranked(self.index, question, clauses, self.search.weights, RANKED_FOR_CONTEXT)
 
     def _examples(self, label):
         """Features only, and of all candidates, so nothing here depends on the shipped weights."""

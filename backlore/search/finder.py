@@ -7,9 +7,7 @@ import math
 from backlore.model.dates import local_day
 from backlore.model.scope import Filters, Scope
 from backlore.search import relevance
-from backlore.search.fold import fold
 from backlore.search.query import Question
-from backlore.search.quote import quotes
 from backlore.search.rank import ranked
 from backlore.search.scope import among, restriction
 from backlore.search.sentences import Statement, sentences, without_chatter
@@ -29,7 +27,8 @@ if TYPE_CHECKING:
     from backlore.search.weights import Weights
 
 _PASSAGES_IN_A_ROW = 3
-_ROWS_RANKED = 28  # a search has more time than a hook, and its order should not depend on a small limit
+# How many sessions are ranked. A search has more time than a hook, and its order should not depend on a small limit.
+_RANKED_FOR_A_SEARCH, RANKED_FOR_CONTEXT, _RANKED_FOR_A_HOOK = 42, 24, 8
 _LEAST_SHARE = 0.2  # of a query's weight, for a memory to be injected at all
 _FEWEST_TOKENS = 25  # with less left, no quote is worth trying
 _LEAST_CHANCE = 0.003
@@ -55,10 +54,11 @@ class Finder:
         return [self._withdrawn.clean(found[each]) for each in ids if each in found]
 
     def recall(self, query: str, scopes: list[Scope], filters: Filters, limit: int) -> list[Found]:
+        from backlore.search.quote import quotes
         from backlore.search.results import Excerpt, Found
 
         question = Question(query, self._index)
-        matches = self._matches(question, scopes, filters, max(limit, _ROWS_RANKED))
+        matches = self._matches(question, scopes, filters, max(limit * 3 // 2, _RANKED_FOR_A_SEARCH))
         rows = []
         for match in relevance.really_matching(question, matches)[:limit]:
             excerpts: list[Excerpt] = []
@@ -73,7 +73,7 @@ class Finder:
     def answer(self, query: str, scopes: list[Scope], filters: Filters, context: Context) -> None:
         """Quote what fits of the best matches, for a reader who asked."""
         question = Question(query, self._index)
-        matches = self._matches(question, scopes, filters, context.most)
+        matches = self._matches(question, scopes, filters, max(context.most * 3 // 2, RANKED_FOR_CONTEXT))
         self._quote(relevance.really_matching(question, matches), context, None)
 
     def offer(
@@ -86,19 +86,23 @@ class Finder:
     ) -> None:
         """Quote only strong matches, and nothing of what the reader has been told."""
         question = Question(prompt.text, self._index)
-        matches = relevance.on_subject(self._matches(question, scopes, filters, context.most), prompt.subject)
-        self._quote(relevance.strong(question, matches, self._weights), context, is_known)
+        matches = relevance.on_subject(self._matches(question, scopes, filters, _RANKED_FOR_A_HOOK), prompt.subject)
+        if strong := relevance.strong(question, matches, self._weights):
+            self._quote(strong, context, is_known)
 
-    def _matches(self, question: Question, scopes: list[Scope], filters: Filters, limit: int) -> list[Match]:
+    def _matches(self, question: Question, scopes: list[Scope], filters: Filters, candidates: int) -> list[Match]:
         found: dict[str, Match] = {}
         for scope in scopes if question.words else ():
             clauses = restriction(self._index.schema, scope, filters)
-            for match in ranked(self._index, question, clauses, self._weights, limit):
+            for match in ranked(self._index, question, clauses, self._weights, candidates):
                 found.setdefault(match.entry.id, match)
         return [match for match in found.values() if self._may_show(match.entry.folder)]
 
     def _quote(self, matches: list[Match], context: Context, is_known: Callable[[Statement], bool] | None) -> None:
         """Fill the budget with the quotes that are likeliest, for their length, to hold the answer."""
+        from backlore.search.fold import fold
+        from backlore.search.quote import quotes
+
         groups = fold([match for match in matches if match.features["anywhere"] >= _LEAST_SHARE], context.most)
         best = max((match.score for group in groups for match in group), default=0.0)
         offers = []

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _BRIEFING_LINES, _PROMPT_LINES, _RULES_FOR_A_CHORE = 8, 6, 2
 _MOST_STANDING = 400
-_BEST_MATCHING, _NEWEST_MATCHING = 40, 25
+_BEST_MATCHING, _NEWEST_MATCHING, _BEST_ANSWERING = 40, 25, 10
 _SAME_LESSON, _SAME_POINT, _FEWEST_SHARED = 0.7, 0.45, 4
 # A fix is given when its command fails. The briefing has only the commonest, if this many sessions needed it.
 _FIX_SIGHTINGS = 5
@@ -120,7 +120,8 @@ class Picker:
         for file in self._files:
             overlaps, total = file.overlaps(prompt.stems)
             best = sorted(overlaps, key=lambda number: -overlaps[number][TEXT] - sum(overlaps[number]))
-            for number in {*best[:_BEST_MATCHING], *sorted(overlaps)[:_NEWEST_MATCHING]}:
+            numbers = [*best[:_BEST_MATCHING], *sorted(overlaps)[:_NEWEST_MATCHING]]
+            for number in set(best[:_BEST_ANSWERING] if prompt.asks else numbers):
                 if self._is_news(lesson := file.lesson(number)):
                     shared = overlaps[number]
                     features = {

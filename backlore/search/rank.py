@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from backlore.search.query import Question
     from backlore.search.weights import Weights
 
-CANDIDATES = 24
 # In the units of the score, which is a log-odds: together these settle close calls and no more.
 _FOR_A_POINT_OF_IMPORTANCE = 0.03
 _FOR_BEING_NEWEST = 0.1
@@ -21,10 +20,10 @@ _FOR_A_NOTE = 0.5
 _NEAR_ENOUGH = 0.3
 
 
-def ranked(index: Index, question: Question, clauses: Clauses, weights: Weights, limit: int) -> list[Match]:
-    """The best part of each matching memory, best first. Gives more than `limit` when that is small."""
-    parts = index.sessions.candidates(question, clauses, max(CANDIDATES, limit + limit // 2))
-    parts += index.short.candidates(question, clauses, max(CANDIDATES // 2, limit))
+def ranked(index: Index, question: Question, clauses: Clauses, weights: Weights, candidates: int) -> list[Match]:
+    """The best part of each matching memory, best first. BM25 proposes this many sessions, and fewer others."""
+    parts = index.sessions.candidates(question, clauses, candidates)
+    parts += index.short.candidates(question, clauses, candidates * 2 // 3)
     matches = [Match(question, part) for part in parts]
     newest = max((match.entry.time for match in matches), default=0)
     for match in matches:
