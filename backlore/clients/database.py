@@ -58,7 +58,7 @@ def split(sources: Sequence[Source], tables: Collection[str], lister: Lister) ->
 def opened(path: str, tables: Collection[str]) -> Iterator[Connection]:
     """A read-only connection that can see these tables and no others, since the others hold credentials.
 
-    It starts no transaction, so the client never waits for more than one short statement. Text comes as bytes.
+    It starts no transaction, so it holds no lock between statements. Text comes as bytes.
     """
     import sqlite3
     from pathlib import Path

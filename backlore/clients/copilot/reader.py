@@ -119,7 +119,7 @@ def _workspace(path: str) -> dict[str, str]:
     text = side_text(path.removesuffix(EVENTS_FILE) + TITLE_FILE) if os.path.basename(path) == EVENTS_FILE else ""
     if not 0 < len(text) < _MAX_TITLE_FILE:
         return {}
-    import yaml  # type: ignore[import-untyped]
+    import yaml
 
     try:
         values = yaml.load(text, yaml.BaseLoader)  # it makes only strings, lists and dicts

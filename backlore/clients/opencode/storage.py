@@ -63,21 +63,17 @@ def load(transcript: Transcript) -> Iterator[StoredSession]:
 
 def _listed(db: Connection, path: str, wanted: Collection[str] | None) -> Iterator[Source]:
     """Rows change in place without moving their session's time, so their own times go into the stamp."""
-    sessions = "SELECT id, title, directory, revert, time_updated FROM session"
-    rows = (
-        db.execute(sessions).fetchall()
-        if wanted is None
-        else [row for session in wanted for row in db.execute(f"{sessions} WHERE id = ?", (session,))]
-    )
+    ids = tuple(wanted or ())
+    is_wanted = "IS NOT NULL" if wanted is None else f"IN ({', '.join('?' * len(ids))})"
+    sessions = f"SELECT id, title, directory, revert, time_updated FROM session WHERE id {is_wanted}"
+    rows = db.execute(sessions, ids).fetchall()
+    # The sum moves when any row does. It is of remainders, because whole times would soon be rounded in it.
+    summary = "SELECT session_id, count(*), max(time_updated), total(time_updated % 1000003)"
+    queries = [f"{summary} FROM {table} WHERE session_id {is_wanted} GROUP BY 1" for table in ("message", "part")]
+    tables = [{row[0]: row[1:] for row in db.execute(query, ids)} for query in queries]
     for row in rows:
         session = text(row[0])
-        (messages, _, _), (parts, _, _) = changes = [
-            db.execute(
-                f"SELECT count(*), max(time_updated), total(time_updated % 1000003) FROM {table} WHERE session_id = ?",
-                (session,),
-            ).fetchone()
-            for table in ("message", "part")
-        ]
+        (messages, _, _), (parts, _, _) = changes = [table.get(row[0], (0, None, 0)) for table in tables]
         times = [time for time in (row[-1], *(each[1] for each in changes)) if isinstance(time, int) and time < 9e12]
         size, modified = (messages + parts) * _BYTES_A_PART, max([0, *times]) * 10**6
         yield Source(f"{path}#{session}", size, modified, stamp=stamp_of(row, changes))
