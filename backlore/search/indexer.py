@@ -17,8 +17,8 @@ from backlore.search.part import HEAD, PLACE_BITS
 from backlore.search.passages import Document, Passage, parts_of
 from backlore.search.scope import facets_of
 
-_PASSAGES_AT_ONCE = 4000
-_WRITER_BYTES = 30_000_000
+_PASSAGES_AT_ONCE = 1500
+_WRITER_BYTES = 15_000_000  # the least that Tantivy takes
 
 
 class Indexer:

@@ -29,7 +29,7 @@ from backlore.warehouse.projects import catalog_of
 from backlore.warehouse.thresholds import apply_thresholds
 
 _TOKEN = "token"  # a file in the index, and a row in the warehouse, that change together with each publication
-_MEMORIES_AT_ONCE = 400
+_SESSIONS_AT_ONCE, _OTHERS_FOR_A_SESSION = 400, 25
 _WANTED = """
 SELECT id, c.kind, hash(
     c.title, c.summary, c.project, c.project_id, c.space, c.tags, c.topics, c.files, c.importance_score, c.created_at,
@@ -40,6 +40,15 @@ LEFT JOIN (SELECT id, bit_xor(key) AS keys FROM inherited GROUP BY id) i USING (
 LEFT JOIN memory_links l USING (id)
 WHERE NOT c.archived AND NOT c.withheld AND NOT c.is_copy AND (c.stored OR c.kind = 'session')
 """
+_DUE_DOCUMENTS = f"""
+CREATE OR REPLACE TEMP TABLE due_documents AS
+SELECT {MEMORY_FIELDS}, coalesce(links, []) AS links, project_id, folder, native_id, "user", body,
+    coalesce(files, []) AS files, epoch(c.created_at)::BIGINT AS time,
+    epoch(greatest(active_at, c.created_at))::BIGINT AS active_time,
+    sum(if(kind = '{Kind.SESSION}', {_OTHERS_FOR_A_SESSION}, 1)) OVER (ORDER BY id)
+        // {_SESSIONS_AT_ONCE * _OTHERS_FOR_A_SESSION} AS batch
+FROM candidates c JOIN (SELECT id, body FROM documents) USING (id) LEFT JOIN memory_links USING (id)
+WHERE id IN (SELECT id FROM due WHERE fingerprint IS NOT NULL) ORDER BY id"""
 
 
 def publish(
@@ -149,31 +158,21 @@ def _write(folder: str, settings: Settings, db: Connection) -> None:
 
 def _documents(db: Connection) -> Iterator[list[Document]]:
     """The memories that are due, a few at a time."""
-    sessions, others = (
-        column(db, f"SELECT id FROM due WHERE kind {comparison} '{Kind.SESSION}' ORDER BY id")
-        for comparison in ("=", "!=")
-    )
-    for group, size in ((sessions, _MEMORIES_AT_ONCE), (others, 25 * _MEMORIES_AT_ONCE)):
-        for start in range(0, len(group), size):
-            wanted = among(group[start : start + size])
-            memories = rows(
-                db,
-                f"""SELECT {MEMORY_FIELDS}, coalesce(links, []) AS links, project_id, folder, native_id, "user", body,
-                    coalesce(files, []) AS files, epoch(c.created_at)::BIGINT AS time,
-                    epoch(greatest(active_at, c.created_at))::BIGINT AS active_time
-                FROM candidates c JOIN (SELECT id, body FROM documents) USING (id) LEFT JOIN memory_links USING (id)
-                WHERE id IN {wanted} ORDER BY id""",
-            )
-            messages = defaultdict(list)
-            for memory_id, *message in db.execute(
-                f"""SELECT id, turn, if(role = 'tool', 'error', role), coalesce(error, text) FROM own_events
-                WHERE id IN {wanted} AND (role NOT IN ('tool', 'usage') OR error IS NOT NULL) ORDER BY turn"""
-            ).fetchall():
-                messages[memory_id].append(message)
-            for memory in memories:
-                body = memory.pop("body")
-                memory["messages"] = [(0, memory["kind"], body)] if body else messages[memory["id"]]
-            yield list(map(Document, memories))
+    db.execute(_DUE_DOCUMENTS)
+    for batch in column(db, "SELECT DISTINCT batch FROM due_documents ORDER BY batch"):
+        memories = rows(db, f"FROM due_documents WHERE batch = {batch}")
+        messages = defaultdict(list)
+        for memory_id, *message in db.execute(
+            f"""SELECT id, turn, if(role = 'tool', 'error', role), coalesce(error, text) FROM own_events
+            WHERE id IN (SELECT id FROM due_documents WHERE batch = {batch})
+                AND (role NOT IN ('tool', 'usage') OR error IS NOT NULL) ORDER BY turn"""
+        ).fetchall():
+            messages[memory_id].append(message)
+        for memory in memories:
+            body = memory.pop("body")
+            memory["messages"] = [(0, memory["kind"], body)] if body else messages[memory["id"]]
+        yield list(map(Document, memories))
+    db.execute("DROP TABLE due_documents")
 
 
 def _write_catalog(home: Home, db: Connection, generation: str) -> None:
