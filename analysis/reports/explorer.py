@@ -6,27 +6,30 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from backlore.analysis.reports.quoting import Quoter
 from backlore.model.selection import Selection
 from backlore.warehouse.connection import Connection, Row
 from backlore.warehouse.explorer import explored_rows, explored_words
 from backlore.warehouse.failures import RecurringError
-from backlore.warehouse.lessons import withdrawn_texts
-from backlore.warehouse.reporting import unquoted
 
 MOST_BYTES = 9_500_000
 _MOST_PLAIN_BYTES = 2_000_000  # a smaller page stays open to grep
 _FEWEST_TEXTS = 1000
 
 
-def explorer_data(db: Connection, selection: Selection, errors: Sequence[RecurringError], text: bool) -> dict[str, Any]:
+def explorer_data(
+    db: Connection, selection: Selection, errors: Sequence[RecurringError], quoter: Quoter | None
+) -> dict[str, Any]:
+    """With no `quoter`, it holds no words from transcripts."""
     tables = explored_rows(db, selection)
-    if not text:
+    if quoter is None:
         return packed(tables)
     tables |= explored_words(db, selection)
-    withdrawn = withdrawn_texts(db)
     for memory in tables["memories"]:
-        if texts := withdrawn.get(memory["id"]):
-            memory.update(title=unquoted(memory["title"], texts), text=unquoted(memory["text"], texts))
+        project_id = memory.pop("project_id")
+        memory |= {
+            name: quoter.removed_from(memory[name], memory["id"], project_id).strip() for name in ("title", "text")
+        }
     # A row names a session or an error by its place in that table, which is shorter than an id.
     sessions = {row["id"]: at for at, row in enumerate(tables["sessions"])}
     places = {(each.project_id, each.signature): at for at, each in enumerate(errors)}

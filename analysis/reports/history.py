@@ -9,9 +9,10 @@ from datetime import datetime, timedelta
 from typing import Any
 from zlib import crc32
 
+from backlore.analysis.reports.digest import digest_of
 from backlore.analysis.reports.explorer import explorer_data
 from backlore.analysis.reports.pages import ALL_PROJECTS, report_folder, stamp, write_report
-from backlore.analytics.digest import digest_of
+from backlore.analysis.reports.quoting import Quoter
 from backlore.analytics.prices import priced_snapshot
 from backlore.files import read_text
 from backlore.home import Home
@@ -20,7 +21,7 @@ from backlore.model.selection import Selection
 from backlore.settings import Settings
 from backlore.warehouse.connection import Connection, Row
 from backlore.warehouse.failures import recurring_errors
-from backlore.warehouse.history import activity_of, best_memories, last_active_day, tables_of, totals_of
+from backlore.warehouse.history import activity_of, last_active_day, tables_of, totals_of
 from backlore.warehouse.outcomes import outcomes_of
 from backlore.warehouse.usage import TOTAL, spending
 
@@ -37,12 +38,13 @@ class Written:
 
 def write_history(home: Home, selection: Selection, out: str | None = None, *, text: bool = True) -> Written:
     with priced_snapshot(home) as db:
+        quoter = Quoter(db) if text else None
         errors = recurring_errors(db, selection) if text else []
         period, activity = activity_of(db, selection)
         [spent] = spending(db, selection, TOTAL)
         document: dict[str, Any] = {
             "totals": totals_of(db, selection) | {"cost_usd": spent.cost_usd, "unpriced_models": spent.unpriced_models},
-            "changes": digest_of(db, selection, *_recent(db, selection), text=text).as_json(),
+            "changes": digest_of(db, selection, *_recent(db, selection), quoter).as_json(),
             "threshold": Settings(home).threshold,
             "period": period,
             "activity": activity,
@@ -52,11 +54,11 @@ def write_history(home: Home, selection: Selection, out: str | None = None, *, t
                 for by in ("model", "project")
             },
             "outcomes": [asdict(row) for rows in outcomes_of(db, selection).values() for row in rows],
-            "best_memories": [asdict(each) for each in best_memories(db, selection, _TOP)] if text else [],
+            "best_memories": [asdict(each) for each in quoter.best_memories(selection, _TOP)] if quoter else [],
             "recurring_errors": [each.as_json() for each in errors[:_TOP]],
             "run": stamp(home, selection, text),
         }
-        page = explorer_data(db, selection, errors, text)
+        page = explorer_data(db, selection, errors, quoter)
     page |= {"recent_days": _RECENT_DAYS, "since": selection.since and local_day(selection.since)}
     stem = _stem(home, document["run"]["covers"], out)
     return Written(write_report(home, _NAME, document, out, stem=stem, page=page), document["totals"])

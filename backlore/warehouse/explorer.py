@@ -41,7 +41,8 @@ def explored_words(db: Connection, selection: Selection) -> dict[str, list[Row]]
     queries = {
         "memories": f"""
             SELECT id, c.kind, {_day("c.created_at")} AS day, project, c."user", author, importance_score AS score,
-                title, if(stored, coalesce(body, summary), '') AS text, topics, files[:{_MOST_FILES}] AS files
+                project_id, title,
+                if(stored, coalesce(body, summary), '') AS text, topics, files[:{_MOST_FILES}] AS files
             FROM {chosen} c JOIN documents USING (id) WHERE stored OR c.kind = 'session'
             ORDER BY c.created_at DESC, id""",
         "lessons": f"""

@@ -135,10 +135,10 @@ def fixes_in_force(db: Connection) -> list[tuple[str, str, str, str, str]]:
 def commands_with(db: Connection, selection: Selection, words: Sequence[str]) -> list[CommandRuns]:
     """The command lines that hold all of the words, those that passed most often first."""
     held = " AND ".join(f"contains(lower(command), {literal(word)})" for word in words) or "false"
-    query = f"""SELECT command AS text, project, list(DISTINCT id) FILTER (exit_code = 0) AS passed_in,
+    query = f"""SELECT command AS text, project, coalesce(list(DISTINCT id) FILTER (exit_code = 0), []) AS passed_in,
         count(*) FILTER (exit_code = 0) AS passed, count(*) FILTER (exit_code != 0) AS failed,
         {local("max(c.created_at)")} AS last_seen, arg_max(id, (exit_code = 0, c.created_at, id)) AS last_session
     FROM tool_calls t JOIN {reported(db, selection)} c ON id = session_id
     WHERE action = 'command' AND exit_code IS NOT NULL AND {held}
     GROUP BY command, project ORDER BY passed DESC, last_seen DESC, command LIMIT {_MOST_COMMANDS}"""
-    return [CommandRuns(**row | {"passed_in": row["passed_in"] or []}) for row in rows(db, query)]
+    return [CommandRuns(**row) for row in rows(db, query)]

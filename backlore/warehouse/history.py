@@ -1,11 +1,11 @@
 """The history report's queries."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from backlore.model.selection import Selection
-from backlore.warehouse.connection import Connection, Row, column, rows
-from backlore.warehouse.lessons import withdrawn_texts
-from backlore.warehouse.reporting import during, local, reported, unquoted
+from backlore.warehouse.connection import Connection, Row, among, column, rows
+from backlore.warehouse.reporting import during, local, reported
 
 _MOST_BARS = 70
 
@@ -56,6 +56,7 @@ class Highlight:
     title: str  # a lesson's whole text
     summary: str
     project: str | None
+    project_id: str | None
     importance_score: float
     date: str
     author: str | None  # of a commit that someone else wrote
@@ -98,20 +99,22 @@ def last_active_day(db: Connection, selection: Selection) -> str | None:
 
 def best_memories(db: Connection, selection: Selection, limit: int) -> list[Highlight]:
     """Commits have a scorer of their own, so the best of each kind take turns."""
-    query = f"""SELECT id, kind, title, summary, project, importance_score, {local("created_at")} AS date, author
+    query = f"""SELECT id, kind, title, summary, project, project_id, importance_score, author,
+        {local("created_at")} AS date
     FROM {reported(db, selection)} WHERE stored AND kind IN ('session', 'commit')
     ORDER BY row_number() OVER (PARTITION BY kind ORDER BY importance_score DESC, created_at DESC, id), kind DESC
     LIMIT {limit}"""
-    found, withdrawn = rows(db, query), withdrawn_texts(db)
-    return [
-        Highlight(**row | {name: unquoted(row[name], withdrawn.get(row["id"], [])) for name in ("title", "summary")})
-        for row in found
-    ]
+    return [Highlight(**row) for row in rows(db, query)]
+
+
+def projects_of(db: Connection, ids: Sequence[str]) -> dict[str, str | None]:
+    """Each memory's project id."""
+    return dict(db.execute(f"SELECT id, project_id FROM candidates WHERE id IN {among(ids)}").fetchall())
 
 
 def new_lessons(db: Connection, selection: Selection, limit: int) -> list[Highlight]:
     """The lessons in force that were first learnt within the selection."""
-    query = f"""SELECT id, kind, text AS title, '' AS summary, project, importance_score,
+    query = f"""SELECT id, kind, text AS title, '' AS summary, project, project_id, importance_score,
         {local("first_at")} AS date, NULL AS author
     FROM known_lessons JOIN (
         SELECT lesson_id AS id, min(created_at) AS first_at FROM lesson_sightings GROUP BY lesson_id

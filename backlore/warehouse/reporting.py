@@ -1,9 +1,6 @@
 """SQL that the queries on costs, outcomes and failures share."""
 
-from collections.abc import Sequence
-
 from backlore.model.selection import Selection
-from backlore.model.text import one_line
 from backlore.warehouse.connection import Connection
 from backlore.warehouse.selection import where
 
@@ -24,15 +21,3 @@ def local(time: str, period: str = "day") -> str:
     return (
         f"strftime(date_trunc('{period}', timezone('UTC', {time})), '{'%Y-%m' if period == 'month' else '%Y-%m-%d'}')"
     )
-
-
-def unquoted(text: str, withdrawn: Sequence[str]) -> str:
-    """A title or a summary without the lines that quote a withdrawn lesson, whole or in part."""
-    quotes = [one_line(each) for each in withdrawn]
-
-    def quotes_one(line: str) -> bool:
-        words = one_line(line).rstrip("…")
-        parts = filter(None, (words, words.partition(": ")[2]))  # a summary's line starts with a label
-        return any(each[:40] in part or (len(part) > 20 and part in each) for part in parts for each in quotes)
-
-    return "\n".join(line for line in text.split("\n") if not quotes_one(line))

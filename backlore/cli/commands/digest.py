@@ -24,14 +24,15 @@ def digest(home: Home, selection: Selection, markdown: bool, as_json: bool) -> N
     from rich.console import Console
     from rich.markdown import Markdown
 
+    from backlore.analysis.reports.digest import digest_of
     from backlore.analysis.reports.pages import markdown_of
-    from backlore.analytics.digest import digest_of
+    from backlore.analysis.reports.quoting import Quoter
     from backlore.analytics.prices import priced_snapshot
 
     before = time.time() if selection.before is None else selection.before
     since = before - _WEEK if selection.since is None else selection.since
     with priced_snapshot(home) as db:
-        found = digest_of(db, selection, since, before).as_json()
+        found = digest_of(db, selection, since, before, Quoter(db)).as_json()
     if markdown:
         print_text(markdown_of("digest", {"changes": found}).strip())
     elif wants_json(as_json):

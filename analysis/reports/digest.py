@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
+from backlore.analysis.reports.quoting import Quoter
 from backlore.model.dates import local_day
 from backlore.model.results import Result
 from backlore.model.selection import Selection
 from backlore.warehouse.connection import Connection
 from backlore.warehouse.failures import RecurringError, recurring_errors
-from backlore.warehouse.history import Highlight, best_memories, new_lessons
+from backlore.warehouse.history import Highlight, new_lessons
 from backlore.warehouse.outcomes import Outcomes, outcomes_of
 from backlore.warehouse.usage import TOTAL, Spending, spending
 
@@ -39,8 +40,8 @@ class Digest(Result):
     errors: list[RecurringError]
 
 
-def digest_of(db: Connection, selection: Selection, since: float, before: float, *, text: bool = True) -> Digest:
-    """Times are in epoch seconds. Without `text` it holds no words from transcripts."""
+def digest_of(db: Connection, selection: Selection, since: float, before: float, quoter: Quoter | None) -> Digest:
+    """Times are in epoch seconds. With no `quoter`, it holds no words from transcripts."""
     now = selection.narrowed(since=since, before=before)
     then = selection.narrowed(since=2 * since - before, before=since)
     costs, earlier = ({row.name: row.cost_usd for row in spending(db, each, "project")} for each in (now, then))
@@ -50,9 +51,9 @@ def digest_of(db: Connection, selection: Selection, since: float, before: float,
         _period(db, selection, since, before),
         _period(db, selection, 2 * since - before, since),
         changes[:_MOST],
-        new_lessons(db, now, _MOST) if text else [],
-        best_memories(db, now, _MOST) if text else [],
-        recurring_errors(db, now, _MOST) if text else [],
+        new_lessons(db, now, _MOST) if quoter else [],
+        quoter.best_memories(now, _MOST) if quoter else [],
+        recurring_errors(db, now, _MOST) if quoter else [],
     )
 
 
