@@ -31,7 +31,7 @@ SECTIONS: dict[str, Literal["I", "Q", "f", "B"]] = {
     "starts": "I",  # where each term's postings start
     "postings": "I",
     "sizes": "f",  # for each lesson and field, the weight of its terms
-    "standing": "I",  # the numbers of the standing lessons and the notes
+    "standing": "I",  # the numbers of the standing lessons and the notes, accepted lessons first
     "stamps": "Q",
     "ids": "I",  # a hash of each lesson's id
     "offsets": "I",  # where each record starts

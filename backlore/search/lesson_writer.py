@@ -38,6 +38,7 @@ def lesson_file(
     weights = np.log((counts + _GUESSED_LESSONS * guesses) / (len(lessons) + _GUESSED_LESSONS + 1)) ** 2
     sizes = np.bincount(postings, weights[owners], len(lessons) << FIELD_BITS).reshape(len(lessons), -1)
     records = [msgspec.json.encode(vars(lesson)) for lesson in lessons]
+    standing = [number for number, lesson in enumerate(lessons) if lesson.standing]
     sections = {
         "terms": terms,
         "guesses": guesses,
@@ -45,7 +46,9 @@ def lesson_file(
         "starts": np.append(starts, len(postings)),
         "postings": postings,
         "sizes": sizes[:, : len(FIELDS)] + SMOOTHING,
-        "standing": [number for number, lesson in enumerate(lessons) if lesson.standing],
+        "standing": sorted(
+            standing, key=lambda number: lessons[number].kind == "note" or not lessons[number].is_accepted
+        ),
         "stamps": list(numbers),
         "ids": [crc32(lesson.id.encode()) for lesson in lessons],
         "offsets": np.cumsum([0, *map(len, records)]),

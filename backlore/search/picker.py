@@ -16,16 +16,18 @@ if TYPE_CHECKING:
     from backlore.search.context import Context
     from backlore.search.prompt import Prompt
     from backlore.search.weights import Weights
+    from backlore.search.withdrawn import Withdrawn
 
     Features = dict[str, float]
 
 _BRIEFING_LINES, _PROMPT_LINES, _RULES_FOR_A_CHORE = 8, 6, 2
 _MOST_STANDING = 400
 _BEST_MATCHING, _NEWEST_MATCHING, _BEST_ANSWERING = 40, 25, 10
-_SAME_LESSON, _SAME_POINT, _FEWEST_SHARED = 0.7, 0.45, 4
+# Shares of a lesson's stems. "Never open draft PRs" has three of its four in "Never open PRs against release".
+_SAME_LESSON, _SAME_POINT, _FEWEST_SHARED = 0.85, 0.45, 4
 # A fix is given when its command fails. The briefing has only the commonest, if this many sessions needed it.
 _FIX_SIGHTINGS = 5
-# The least likeness to a task, in any field; and to a question, in the lesson's own text.
+# The least likeness to a task, in any field; and the likeness of its own text at which a lesson answers any prompt.
 _BEARS_ON, _ANSWERS = 0.26, 0.45
 # A line's worth is the chance that it is needed, for each 100 characters. Written lessons are short and nearly all
 # real, so at the cut for quotes every one of them would be given.
@@ -47,11 +49,12 @@ class Picker:
         self,
         files: list[LessonFile],
         is_visible: Callable[[PublishedLesson], bool],
+        withdrawn: Withdrawn,
         weights: Weights,
         listener: Listener,
     ) -> None:
         self._files, self._is_visible, self._weights, self._listener = files, is_visible, weights, listener
-        self._rules = Rules(listener.folder)
+        self._rules, self._withdrawn = Rules(listener.folder), withdrawn
         self._known: list[Statement] | None = None
 
     def brief(self, context: Context) -> None:
@@ -78,14 +81,9 @@ class Picker:
             chance = 1 / (1 + math.exp(-weigh(features, self._weights["need"])))
             worth = (chance + _FOR_STANDING * _lasting(lesson)) * 100 / (len(lesson.text) + _LINE_OVERHEAD)
             worth *= math.sqrt(_realness(lesson))  # a line that is no lesson at all costs the reader's trust too
-            if prompt.asks or lesson.is_fix:
-                is_wanted = features["text"] >= _ANSWERS
-            else:
-                least = _LEAST_WORTH_OF_A_QUOTE if lesson.is_quote else _LEAST_WORTH_IF_WRITTEN
-                is_wanted = (
-                    worth >= least and max(features[name] for name in ("text", "around", "session")) >= _BEARS_ON
-                )
-            if is_wanted:
+            least = _LEAST_WORTH_OF_A_QUOTE if lesson.is_quote else _LEAST_WORTH_IF_WRITTEN
+            bears_on = worth >= least and max(features["text"], features["around"], features["session"]) >= _BEARS_ON
+            if features["text"] >= _ANSWERS or (bears_on and not prompt.asks and not lesson.is_fix):
                 worths.append((-worth, lesson.id, lesson))
         self._give([lesson for _, _, lesson in sorted(worths)], context, _PROMPT_LINES)
 
@@ -154,6 +152,15 @@ class Picker:
             "same_folder": (lesson.folder == self._listener.folder) * (1 - lesson.folder_share),
         }
 
+    def _is_retold(self, lesson: PublishedLesson, said: Statement) -> bool:
+        """Whether an assistant's line restates a lesson that was told, or a doubtful line a withdrawn one."""
+        text, session = lesson.text, lesson.memory_id
+        if not lesson.in_force and self._withdrawn.removed_from(text, session, lesson.project_id) != text:
+            return True
+        needed = max(_FEWEST_SHARED, _SAME_POINT * len(said.stems))
+        is_assistants = lesson.is_quote and not (lesson.is_persons or lesson.is_accepted)
+        return is_assistants and any(len(said.stems & each.stems) >= needed for each in self._told())
+
     def _is_news(self, lesson: PublishedLesson) -> bool:
         listener = self._listener
         is_own = listener.session in (lesson.native_id, lesson.memory_id)
@@ -167,11 +174,7 @@ class Picker:
             if not context.has_room_for(lesson.memory_id):
                 continue
             said = Statement(lesson.text)
-            # An assistant that meets one trap twice describes it in other words each time.
-            is_retold = (
-                lesson.is_quote and not lesson.is_persons and any(_is_same_point(said, each) for each in self._told())
-            )
-            if not is_retold and not self.is_known(said) and context.add_lesson(lesson):
+            if not self._is_retold(lesson, said) and not self.is_known(said) and context.add_lesson(lesson):
                 self._told().append(said)
                 self._listener.told.add(lesson.id)
 
@@ -190,7 +193,3 @@ def _place_in_briefing(lesson: PublishedLesson) -> tuple[bool, bool, float]:
     """What a person accepted comes first, then the user's own rules; of the rest, the newer count a little more."""
     is_users_rule = lesson.is_persons and lesson.kind == "rule"
     return not lesson.is_accepted, not is_users_rule, -_lasting(lesson) / (1 + math.log1p(lesson.sessions_since) / 8)
-
-
-def _is_same_point(one: Statement, other: Statement) -> bool:
-    return len(one.stems & other.stems) >= _FEWEST_SHARED and one.share_in(other) >= _SAME_POINT

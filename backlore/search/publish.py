@@ -103,8 +103,11 @@ def republish(home: Home, *, afresh: bool) -> None:
 
 
 def catch_up(home: Home) -> None:
-    """For a warehouse that was changed from outside. A writer at work will publish, so nobody waits for one."""
-    with suppress(filelock.Timeout), filelock.FileLock(home.path("warehouse.lock"), timeout=0):
+    """For a warehouse that was changed from outside. A writer at work will publish, so nobody waits for one.
+
+    While the warehouse cannot be opened, the index answers as it is.
+    """
+    with suppress(filelock.Timeout, BackloreError), filelock.FileLock(home.path("warehouse.lock"), timeout=0):
         _republish(home, afresh=False)
 
 

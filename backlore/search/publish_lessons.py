@@ -103,13 +103,11 @@ def publish_lessons(folder: str, embedding_model: str, db: Connection, touched: 
     write_atomically(record, json.dumps(after).encode())
 
 
-def _projects_of(db: Connection, ids: Collection[str]) -> list[str]:
-    """Their ids; the empty text stands for memories that have no project."""
-    return column(
-        db,
-        f"""SELECT DISTINCT coalesce(project_id, '') FROM documents LEFT JOIN folders USING (folder)
-        WHERE id IN {among(list(ids))}""",
-    )
+def _projects_of(db: Connection, ids: Collection[str]) -> list[str] | None:
+    """Their ids, with the empty text for no project. None if a memory has gone, whose project is not known."""
+    query = "SELECT coalesce(project_id, '') FROM documents LEFT JOIN folders USING (folder) WHERE id IN "
+    projects = column(db, query + among(list(ids)))
+    return sorted(set(projects)) if len(projects) == len(ids) else None
 
 
 def _write_lessons(folder: str, embedding_model: str, db: Connection, projects: list[str]) -> None:

@@ -11,7 +11,7 @@ RULE_FILES = (
     ".github/copilot-instructions.md", ".cursorrules",
 )  # fmt: skip
 _MOST_BYTES = 200_000
-_ALREADY_SAID = 0.7
+_ALREADY_SAID = 0.8
 _ITEM_MARKS = ("-", "*", "#", "|", "`", ">", "<", *"123456789")
 
 

@@ -18,6 +18,7 @@ from backlore.search.lesson_file import LessonFile, PublishedLesson, lesson_path
 from backlore.search.picker import Listener, Picker
 from backlore.search.prompt import Prompt
 from backlore.search.weights import load_weights
+from backlore.search.withdrawn import Withdrawn
 from backlore.settings import Settings
 
 TYPE_CHECKING = False
@@ -139,7 +140,7 @@ class Search:
             return any(place.items() <= vars(lesson).items() for place in places) and self.gate.may_show(lesson.folder)
 
         files = [file for path in lesson_paths(self.index_folder(), places) if (file := LessonFile.at(path))]
-        return Picker(files, is_visible, self.weights, listener)
+        return Picker(files, is_visible, Withdrawn(self.index_folder()), self.weights, listener)
 
     def index_folder(self) -> str:
         return folder_of(self.home, self.catalog.generation or "")

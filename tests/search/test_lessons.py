@@ -98,6 +98,18 @@ def test_the_briefing_is_the_standing_lessons_and_the_notes(shop):
     assert len(lines(shop.run("inject-context", "--max-memories", 1, cwd=shop.shop).stdout)) == 1
 
 
+def test_rules_that_differ_in_one_word_are_both_given(shop):
+    rules = {"Never open draft PRs", "Never open PRs against release"}
+    with writing(shop.store) as store:
+        insert(
+            store.db,
+            "found_lessons",
+            [lesson_row(shop.ids["queue"], each, "rule", True, role="user") for each in rules],
+        )
+        store.db.execute("DELETE FROM found_lessons WHERE text = ?", [DRAFTS])
+    assert lines(hook(shop)) == {*rules, SANDBOX}
+
+
 def test_a_prompt_gets_what_bears_on_it_once(shop):
     assert lines(text := hook(shop, TASK)) == {ROUNDING} and "\n## " not in text
     assert hook(shop, TASK) == hook(shop, TASK, session="rounding") == ""
