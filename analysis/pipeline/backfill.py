@@ -23,6 +23,7 @@ from backlore.model.selection import Selection, State
 from backlore.model.source import Unit
 from backlore.policy.gate import Gate
 from backlore.settings import Settings
+from backlore.warehouse.allowance import allowed_cpus
 from backlore.warehouse.choices import choose
 from backlore.warehouse.idle_runs import idle_run_files, record_idle_runs
 from backlore.warehouse.runs import record_run
@@ -112,6 +113,8 @@ class Backfill:
             changed = self.write(store, batch)
             stored = selected_ids(store.db, Selection(ids=changed, state=State.STORED)) if changed else []
             store.is_followed = self.batches_left > 1
+            if store.is_followed and allowed_cpus() == 1:
+                store.touched = None  # indexing would overlap with nothing, so it waits for the last batch too
         self.batches_left -= 1
         self._changed.update(changed)
         self._stored = self._stored.difference(changed).union(stored)

@@ -1,5 +1,6 @@
 """`backfill`"""
 
+import os
 from typing import Any
 
 import click
@@ -31,6 +32,8 @@ def backfill(home: Home, strict: bool, prefect: bool, dask: str | None, as_json:
     from backlore.analysis.pipeline.backfill import Backfill, Request
     from backlore.ingest.discover import located
 
+    # Arrow's own allocator would hold on to memory beside those of DuckDB and polars.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     request = Request(**options)
     if prefect or dask:
         paths = [located(path) for path in request.paths]
