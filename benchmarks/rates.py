@@ -43,17 +43,15 @@ def main() -> None:
         with _timed(results, "analyse") as result:
             batches = [analyse_batch(units, recipe) for units in work]
             result["sessions"] = sessions = sum(len(batch.sessions) for batch in batches)
-        job.batches_left = options.copies * len(batches) + 1  # as in one long backfill
-        for number in range(1, options.copies + 1):
-            copies = [_copy(batch, number) for batch in batches]
-            shown = number in (2, 10, 30, 70, 140, options.copies)
-            with _timed(results if shown else [], f"commit, {number * sessions:,} in the store") as result:
-                for batch in copies:
+        done = 0
+        for copies in sorted({each for each in (2, 10, 30, 70, options.copies) if each <= options.copies}):
+            more = (_copy(batch, number) for number in range(done + 1, copies + 1) for batch in batches)
+            with _timed(results, f"commit, up to {copies * sessions:,} in the store") as result:
+                # Each stretch is committed as one backfill would, with its links and lessons at the end.
+                for batch in job.gathered(more, (copies - done) * len(batches)):
                     job.commit(batch)
-                result.update(sessions=sessions, store=f"{home.size() / 1e6:.0f} MB")
-        with _timed(results, "links and lessons, once at the end") as result:
-            job.finish()
-            result.update(sessions=options.copies * sessions)
+                result.update(sessions=(copies - done) * sessions, store=f"{home.size() / 1e6:.0f} MB")
+            done = copies
     size = sum(file.size for batch in batches for file in batch.files)
     print(f"{sessions} sessions, {size / 1e6:.0f} MB, in {len(batches)} batches; {os.cpu_count()} cores")
     print_table(results, ("step", "sessions/s", "sessions/CPU s", "store"))

@@ -3,7 +3,7 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
@@ -29,7 +29,8 @@ from backlore.warehouse.idle_runs import idle_run_files, record_idle_runs
 from backlore.warehouse.runs import record_run
 from backlore.warehouse.selection import selected_ids
 from backlore.writer.attribution import Attribution
-from backlore.writer.batch import Batch
+from backlore.writer.batch import Batch, joined
+from backlore.writer.session_rows import session_count
 from backlore.writer.sessions import commit_sessions, erased_keys
 from backlore.writer.source_files import EXCLUDED, SourceFile
 from backlore.writer.transaction import Store, rehearsing, writing
@@ -38,6 +39,7 @@ __all__ = ["Backfill", "Request", "Summary"]
 
 BATCH_BYTES = 128 << 20
 BATCH_SESSIONS = 2500
+_SHARE_OF_THE_STORE = 0.05
 _IDS_IN_THE_LOG = 50
 
 
@@ -73,7 +75,8 @@ class Backfill:
         self._changed: set[str] = set()
         self._stored: set[str] = set()
         self._stale: list[str] = []
-        self.batches_left = 0
+        self._held = 0  # sessions in the store at the start
+        self._is_followed = False  # whether another commit comes after this one
         self._units: list[Unit] = []
         self._started, self._started_ns = time.monotonic(), time.time_ns()
 
@@ -84,12 +87,30 @@ class Backfill:
         with closing(runner(work, recipe)) as results:
             if work and on_progress:
                 on_progress(done, total)
-            for batch in results:
+            for batch in self.gathered(results, len(work)):
                 self.commit(batch)
                 done += sum({file.path: file.size for file in batch.files}.values())
                 if on_progress:
                     on_progress(done, total)
         return self.finish()
+
+    def gathered(self, batches: Iterable[Batch], count: int) -> Iterator[Batch]:
+        """These `count` batches, joined for committing. Each commit scans the store, so they grow as the store does."""
+        waiting: list[Batch] = []
+        ids: set[str] = set()
+        for number, batch in enumerate(batches, 1):
+            arrived = {session.id for session in batch.sessions}
+            if not ids.isdisjoint(arrived):
+                self._is_followed = True
+                yield joined(waiting)
+                waiting, ids = [], set()
+            waiting.append(batch)
+            ids |= arrived
+            enough = min((self._held + len(self._changed)) * _SHARE_OF_THE_STORE, BATCH_SESSIONS)
+            if number == count or len(ids) >= enough:
+                self._is_followed = number < count
+                yield joined(waiting)
+                waiting, ids = [], set()
 
     def plan(self) -> tuple[list[list[Unit]], Recipe]:
         request, settings = self.request, self._settings
@@ -101,21 +122,21 @@ class Backfill:
             self._apply_choices(store, planned.unchanged)
             self._stale = [] if request.dry_run else stale_sessions(store.db, analyser)
             erased = erased_keys(store.db) if planned.to_read else frozenset()
+            self._held = session_count(store.db)
             store.is_followed = bool(planned.to_read)
         recipe = Recipe(analyser, tuple(settings.redact), erased)
-        work = list(batches(planned.to_read, BATCH_BYTES, BATCH_SESSIONS))
-        self.batches_left = len(work)
-        return work, recipe
+        # Without workers, the analyse step shares this process's memory with the writer.
+        most_bytes = BATCH_BYTES if allowed_cpus() > 1 else BATCH_BYTES // 2
+        return list(batches(planned.to_read, most_bytes, BATCH_SESSIONS)), recipe
 
     def commit(self, batch: Batch) -> None:
         """Safe to repeat after a fault."""
         with self._open(self.home) as store:
             changed = self.write(store, batch)
             stored = selected_ids(store.db, Selection(ids=changed, state=State.STORED)) if changed else []
-            store.is_followed = self.batches_left > 1
+            store.is_followed = self._is_followed
             if store.is_followed and allowed_cpus() == 1:
                 store.touched = None  # indexing would overlap with nothing, so it waits for the last batch too
-        self.batches_left -= 1
         self._changed.update(changed)
         self._stored = self._stored.difference(changed).union(stored)
         self.summary.count(batch.files)

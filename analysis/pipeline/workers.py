@@ -91,6 +91,8 @@ def _work(pipe: Connection[Any, Any], parent: int, thresholds: tuple[int, int, i
     gc.set_threshold(*thresholds)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     end_with(parent)
+    if hasattr(os, "nice"):
+        os.nice(1)  # the writer goes first, since the run ends when it does
     os.environ.update(POLARS_MAX_THREADS="1")
     with suppress(EOFError, OSError):  # the parent has gone
         while job := pipe.recv():

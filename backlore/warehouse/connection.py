@@ -32,7 +32,7 @@ from backlore.warehouse.thresholds import apply_thresholds
 
 __all__ = [
     "Connection", "Row", "among", "column", "connect", "get_state", "insert", "is_writable", "literal", "locked",
-    "reading", "rows", "set_state", "snapshot", "staged", "turn",
+    "reading", "rows", "set_state", "snapshot", "staged",
 ]  # fmt: skip
 
 LOCK_WAIT_SECONDS = 600
@@ -65,9 +65,6 @@ def locked(home: Home) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-turn = locked
 
 
 def is_writable(home: Home) -> bool:

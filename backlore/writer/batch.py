@@ -10,7 +10,7 @@ from backlore.writer.session_rows import SessionRow
 from backlore.writer.source_files import SourceFile
 
 if TYPE_CHECKING:
-    from collections.abc import Collection
+    from collections.abc import Collection, Sequence
 
     import pyarrow as pa
 
@@ -39,6 +39,23 @@ class Batch:
     derived: Derived
     subagents: list[SessionRow]  # one for each subagent's file, under the id of the session that it worked for
     subagent_usage: pa.Table  # rows of `events`
+
+
+def joined(batches: Sequence[Batch]) -> Batch:
+    """As one batch. No two of them may hold the same session."""
+    import pyarrow as pa
+
+    if len(batches) == 1:
+        return batches[0]
+    derived = zip(*(vars(batch.derived).values() for batch in batches), strict=True)
+    return Batch(
+        [file for batch in batches for file in batch.files],
+        [session for batch in batches for session in batch.sessions],
+        pa.concat_tables(batch.events for batch in batches),
+        Derived(*(pa.concat_tables(tables, promote_options="permissive") for tables in derived)),
+        [subagent for batch in batches for subagent in batch.subagents],
+        pa.concat_tables(batch.subagent_usage for batch in batches),
+    )
 
 
 def save_rows(

@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 
 from backlore.model.ids import fingerprint
 from backlore.model.kinds import Kind
-from backlore.warehouse.connection import Connection, Row, among, insert, rows
+from backlore.warehouse.connection import Connection, Row, among, column, insert, rows
 from backlore.writer.copies import Copy, combined, moment
 from backlore.writer.event_table import event_orders
 from backlore.writer.merging import History
@@ -48,6 +48,10 @@ class SessionRow(msgspec.Struct, kw_only=True):
             ended_at=moment(max(times)) if times else None,
             digest=fingerprint(msgspec.msgpack.encode((history.events, details.cwd, details.client_title))),
         )
+
+
+def session_count(db: Connection) -> int:
+    return int(column(db, "SELECT count(*) FROM session_details")[0])
 
 
 def stored_sessions(db: Connection, ids: Sequence[str], prefix: str = "") -> dict[str, SessionRow]:

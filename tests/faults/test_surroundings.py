@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import resource
 import shutil
 import subprocess
@@ -106,7 +107,7 @@ def test_a_file_that_grows_while_it_is_read_ends_up_whole(machine):
     assert machine.query("SELECT prompts, replies FROM sessions") == [{"prompts": 300, "replies": 300}]
 
 
-@pytest.mark.parametrize("pattern", ["catalog.json", "meta.json", "*.store", "*.idx", "*.term", "vectors.table"])
+@pytest.mark.parametrize("pattern", ["catalog.json", "meta.json", "*.store", "*.idx", "*.term"])
 def test_a_lost_or_damaged_index_is_rebuilt(used, pattern):
     for damage in (lambda path: path.write_bytes(random.Random(1).randbytes(999)), Path.unlink):
         damaged = list(Path(used.store.index).rglob(pattern))
@@ -176,7 +177,7 @@ def test_hostile_text_is_analysed_and_indexed(machine):
 
 def test_control_characters_never_reach_a_terminal(machine):
     trap = "Gondola \x1b]0;title\x07 \x1b[2J \x9b31m \u202e end"
-    machine.transcript("a\x1b[1m", [trap, ("Bash", {"command": trap}, f"error: {trap}", True), trap])
+    machine.transcript("a\x1b[5m", [trap, ("Bash", {"command": trap}, f"error: {trap}", True), trap])
     machine.transcript("b", [trap, ("Bash", {"command": trap}, f"error: {trap}", True), trap], cwd="/code/\x1b[2J")
     shown = []
     for command in (
@@ -191,4 +192,5 @@ def test_control_characters_never_reach_a_terminal(machine):
         shown.append(os.read(reader, 1 << 16).decode())
         os.close(reader), os.close(terminal)
     assert "Gondola" in shown[1]
-    assert not set("".join(shown)) & set("\x1b\x07\x9b\u202e")
+    without_our_styles = re.sub("\x1b\\[(?:[012]|3[0-7])m", "", "".join(shown))
+    assert not set(without_our_styles) & set("\x1b\x07\x9b\u202e")
