@@ -13,10 +13,9 @@ from backlore.git.program import git
 from backlore.home import Home
 from backlore.model.kinds import Kind
 from backlore.projects.repository import Repository, find_repository
-from backlore.warehouse.connection import among, literal
 from backlore.warehouse.projects import catalog_of
-from backlore.writer.notes import RefusedError, note_folder, save_note
-from backlore.writer.transaction import Store, writing
+from backlore.writer.notes import RefusedError, drop_files, note_folder, save_note
+from backlore.writer.transaction import writing
 
 MAX_BYTES = 200_000
 # Formats for settings and data (JSON, YAML, INI, CSV) are left out, because that is where keys are kept.
@@ -52,7 +51,7 @@ def record_files(home: Home, root: str, paths: Collection[str]) -> int:
                 folder = note_folder(catalog, store.settings, os.path.dirname(path)) or root
                 by_folder[folder][os.path.relpath(path, folder)] = text
         for folder, files in by_folder.items():
-            _drop(store, folder, {name for name, text in files.items() if not text})
+            drop_files(store.db, folder, {name for name, text in files.items() if not text})
             for name, text in files.items():
                 with suppress(BackloreError):  # excluded, deleted by the user, or nothing but a secret
                     recorded += bool(text and save_note(store, text, folder, kind=Kind.FILE, path=name))
@@ -87,12 +86,3 @@ def _check_ignore(folder: str, paths: Sequence[str]) -> list[str]:
         names = "\0".join(paths).encode()
         found = git(repository, *options, "check-ignore", "--no-index", "--stdin", "-z", given=names, may_fail=True)
     return found.decode().split("\0")
-
-
-def _drop(store: Store, folder: str, names: Collection[str]) -> None:
-    """Remove the memories of these files, and of those that have gone. It leaves no tombstone and keeps the user's
-    tags, because the next checkout may bring a file back."""
-    held = store.db.execute(f"SELECT id, files[1] FROM candidates WHERE kind = 'file' AND folder = {literal(folder)}")
-    ids = [each for each, name in held.fetchall() if name in names or not os.path.isfile(os.path.join(folder, name))]
-    for table in ("documents", "analyses", "held_back"):
-        store.db.execute(f"DELETE FROM {table} WHERE id IN {among(ids)}")

@@ -7,7 +7,7 @@ from backlore.errors import BackloreError
 from backlore.projects.keys import path_of
 from backlore.warehouse.connection import column, literal
 from backlore.warehouse.projects import find_project, main_folder, project_aliases
-from backlore.writer import aliases
+from backlore.writer.aliases import replace_aliases
 from backlore.writer.refusals import Remembered
 from backlore.writer.transaction import Store
 from backlore.writer.verdicts import place_of
@@ -18,7 +18,8 @@ def merge(store: Store, sources: Iterable[str], target: str) -> None:
     held = project_aliases(store.db)
     held.pop(target, None)
     merged = set(sources) - {target}
-    replace_aliases(store, (held | dict.fromkeys(merged, target)).items())
+    with store.folders.edited():
+        replace_aliases(store.db, (held | dict.fromkeys(merged, target)).items())
     for source in merged:
         if column(store.db, f"SELECT 1 FROM folders WHERE project_id = {literal(source)}"):
             raise BackloreError(f"'{source}' comes from `aliases` in {store.home.config}; change it there")
@@ -28,13 +29,9 @@ def unmerge(store: Store, target: str) -> int:
     """Take back every merge into this project. Returns how many there were."""
     held = project_aliases(store.db)
     kept = [(alias, project_id) for alias, project_id in held.items() if project_id != target]
-    replace_aliases(store, kept)
-    return len(held) - len(kept)
-
-
-def replace_aliases(store: Store, pairs: Iterable[tuple[str, str]]) -> None:
     with store.folders.edited():
-        aliases.replace_aliases(store.db, pairs)
+        replace_aliases(store.db, kept)
+    return len(held) - len(kept)
 
 
 def allow(store: Store, given: str, switches: Collection[str]) -> list[Remembered]:

@@ -10,8 +10,8 @@ from backlore.home import Home
 from backlore.policy.gate import Gate, Place
 from backlore.projects.keys import FORMER, former_key, path_of, span_of
 from backlore.settings import Settings
-from backlore.warehouse.connection import Connection, among, column, literal
-from backlore.warehouse.folders import add_memory_folders
+from backlore.warehouse.connection import among, column, literal
+from backlore.warehouse.folders import add_memory_folders, folders_called
 from backlore.warehouse.projects import FOLDER_FACTS, project_aliases
 from backlore.writer.aliases import replace_aliases
 from backlore.writer.transaction import Store, writing
@@ -96,7 +96,7 @@ def review(home: Home) -> None:
 def admit_import(store: Store) -> set[str]:
     """Merge an export's folders, staged as `new_` tables, and return the ids of its memories that are refused."""
     db = store.db
-    _part_ways(db)
+    _part_ways(store)
     with store.folders.edited():
         # Of two accounts of a folder, the more careful stands.
         db.execute(
@@ -167,13 +167,24 @@ def _key_for(store: Store, session: Whereabouts, path: str, former: Sequence[str
     return path
 
 
-def _part_ways(db: Connection) -> None:
-    """Where the export had another repository at a path than this store has, restage its rows under another key."""
-    clashes = db.execute(
-        "SELECT folder, n.git_id FROM new_folders n JOIN folders f USING (folder) WHERE n.git_id != f.git_id"
+def _part_ways(store: Store) -> None:
+    """Where the export had another repository at a path than this machine has, restage its rows under another key."""
+    db, folders = store.db, store.folders
+    offered = db.execute(
+        """SELECT folder, git_id, coalesce(list(remote) FILTER (remote IS NOT NULL), [])
+        FROM new_folders LEFT JOIN new_folder_remotes USING (folder) GROUP BY ALL"""
     ).fetchall()
-    # A repository that was known by its path and has since been given a remote is the same one.
-    keys = {key: former_key(git_id, key) for key, git_id in clashes if not os.path.isabs(git_id)}
+    standing = {key: found for key, *_ in offered if os.path.isdir(key) and (found := folders.repository_at(key))}
+    for key in standing:
+        folders.add(key, is_visited=True)
+    folders.save()
+    ours, keys = folders_called(db, [key for key, *_ in offered]), {}
+    for key, git_id, remotes in offered:
+        # A repository that was known by its path may be the same one, and have been given a remote since.
+        if git_id and not os.path.isabs(git_id) and key in ours and ours[key].git_id not in (None, git_id):
+            keys[key] = former_key(git_id, key)
+        elif not git_id and key in standing and folders.clones.of(standing[key]).contradicts(set(remotes)):
+            keys[key] = former_key(min(remotes), key)
     if not keys:
         return
     cases = " ".join(f"WHEN {literal(old)} THEN {literal(new)}" for old, new in keys.items())

@@ -50,7 +50,7 @@ class Folders:
         """For a batch, add all its folders first."""
         if folder not in self._observed:
             self.add(folder, is_visited=True)
-        if self._added or not self._has_read_settings:
+        if self._added or self.clones.rearranged or not self._has_read_settings:
             self.save()
         if folder not in self._settled:
             self._settled |= folders_called(self._db, self._observed)

@@ -1,7 +1,7 @@
 """Stores memories that are not sessions or commits: notes, and the text of watched files."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 
 from backlore.errors import BackloreError
@@ -16,7 +16,7 @@ from backlore.policy.redaction import MARK, Redactor
 from backlore.projects.repository import project_repository
 from backlore.settings import Settings
 from backlore.warehouse.choices import choose, tag
-from backlore.warehouse.connection import column, literal
+from backlore.warehouse.connection import Connection, among, column, literal
 from backlore.warehouse.folders import add_memory_folders
 from backlore.warehouse.projects import catalog_of, find_project, main_folder
 from backlore.writer.admission import admit_files
@@ -63,6 +63,8 @@ def store_note(
     The refusals of the folder that it was written in hold whichever it is for.
     """
     db, folders = store.db, store.folders
+    if os.fsencode(cwd).decode(errors="replace") != cwd:
+        raise BackloreError("this folder's path is not valid UTF-8; rename it, or store the note from another")
     here = folders.get(cwd)
     folder = note_folder(catalog_of(db), store.settings, cwd)
     if here.excluded:
@@ -150,6 +152,20 @@ def save_note(
         )
     tag(db, [memory_id], [redact(each) for each in tags])
     return memory_id
+
+
+def drop_files(db: Connection, folder: str, names: Collection[str]) -> None:
+    """Remove the memories of these watched files, and of those that have gone.
+
+    It leaves no tombstone and keeps the user's tags, because the next checkout may bring a file back.
+    """
+    held = db.execute(
+        f"""SELECT id, files[1] FROM documents JOIN analyses USING (id)
+        WHERE kind = '{Kind.FILE}' AND folder = {literal(folder)}"""
+    )
+    ids = [each for each, name in held.fetchall() if name in names or not os.path.isfile(os.path.join(folder, name))]
+    for table in ("documents", "analyses", "held_back"):
+        db.execute(f"DELETE FROM {table} WHERE id IN {among(ids)}")
 
 
 def _root_of(store: Store, folder: str) -> str | None:

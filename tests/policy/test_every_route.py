@@ -87,7 +87,8 @@ class Store:
             for route, event in (("hook", {"prompt": QUESTION}), ("briefing", {})):
                 options = {"stdin": event | {"cwd": str(folder)}, "env": self.env | {"BACKLORE_HOOK_DEADLINE": "60"}}
                 outputs[route] += self.machine.run("inject-context-hook", *MANY, **options).stdout
-        outputs["inject-context"] = self.run("inject-context", QUESTION, "--space", "default", *MANY, cwd=here)
+        for asked in ([QUESTION, "--space", "default"], *(["--project", folder] for folder in folders)):
+            outputs["inject-context"] += self.run("inject-context", *asked, *MANY, cwd=here)
         outputs["recall"] = self.run("recall", "clock skew", "--space", "default", "--limit", "500", cwd=here)
         outputs["mcp"] = "".join(self.mcp(folder, MCP_CALLS) for folder in folders[:1])
         outputs["mcp"] += "".join(self.mcp(folder, {"search": MCP_CALLS["search"]}) for folder in folders[1:])

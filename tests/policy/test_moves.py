@@ -58,7 +58,6 @@ def test_another_repository_at_the_same_path_inherits_nothing(machine, tmp_path)
     typed(machine, "export", "--out", tmp_path / "all.jsonl")
     shutil.rmtree(checkout)
     machine.repository("checkout", "https://git.example.com/third/one")
-    answer(other, "store", "Ours", cwd=checkout)
     answer(other, "import", tmp_path / "all.jsonl")
     assert projects(other) == found and "first" not in sendable(other)
 
