@@ -78,6 +78,8 @@ def relation(one: Claim, other: Claim, *, both_direct: bool) -> Relation | None:
         return "opposed" if both_direct else None
     if other_value and _frame_likeness(one, other) >= 0.6:
         return "opposed" if both_direct else None
+    if all(1 <= len(own) <= 2 for own in (one.terms - other.terms, other.terms - one.terms)):
+        return None  # one sentence about two things
     is_restated = (shared >= 2 and of_smaller >= 0.85 and of_both >= 0.25) or (shared >= 6 and of_both >= 0.45)
     return "same" if is_restated or (shared and of_both == 1) else None
 

@@ -12,6 +12,7 @@ from tests.git.support import START, commit
 from tests.library.support import is_gone
 from tests.support import PROGRAM, VALUABLE, press
 
+LEEWAY = "Never raise the token leeway above 30 seconds, and always read the monotonic clock, in the"
 NO_DRAFTS = "From now on never open draft pull requests, because the reviewers are not notified of them."
 
 
@@ -40,6 +41,7 @@ def briefing(machine, project="shop"):
         ("Keep the token leeway at 60 seconds.", "Keep the token leeway at 30 seconds.", "opposed"),
         ("以后都用 npm 安装依赖", "以后不要用 npm 安装依赖", "opposed"),
         ("Always run the linter before a commit.", "Always run the tests before a commit.", None),
+        (f"{LEEWAY} billing service.", f"{LEEWAY} search service.", None),
         ("Never push to main.", "Always rebase on main before opening a pull request.", None),
         ("Never use npm.", "Use pnpm instead of npm, because of the workspace links.", None),
         ("Use Postgres for orders.", "Use Redis for sessions.", None),
