@@ -31,6 +31,12 @@ def lose_ledger(machine):
         store.db.execute("DELETE FROM push_ledger")
 
 
+def backfill_without_lessons(machine, threshold):
+    machine.run("backfill", "--threshold", threshold)
+    with writing(machine.store) as store:
+        store.db.execute("DELETE FROM found_lessons")
+
+
 def push(machine, *arguments, **options):
     """The counts that are not zero."""
     summary = machine.json("push", *arguments, **options)
@@ -38,13 +44,12 @@ def push(machine, *arguments, **options):
 
 
 def test_copies_follow_the_store(machine, trix):
-    machine.configure("lesson_threshold = 10")
     machine.transcript("grows", VALUABLE[:2])
     machine.transcript("slight", TRIVIAL)
-    machine.run("backfill", "--threshold", "0")
+    backfill_without_lessons(machine, 0)
     grows, slight = (row["id"] for row in machine.query("FROM memories ORDER BY native_id"))
     [note] = add_notes(machine, 1, text="Ask Zanzibar")
-    machine.configure('lesson_threshold = 10\nredact = ["Zanzibar"]')
+    machine.configure('redact = ["Zanzibar"]')
 
     rehearsed = machine.json("push", "--dry-run")
     assert not trix.requests and not machine.query("FROM push_ledger")
@@ -56,7 +61,7 @@ def test_copies_follow_the_store(machine, trix):
     assert push(machine) == {"unchanged": 3} and not trix.requests
 
     machine.transcript("grows", VALUABLE)
-    machine.run("backfill", "--threshold", "3")
+    backfill_without_lessons(machine, 3)
     machine.run("delete", note)
     assert push(machine) == {"replaced": 1, "deleted": 1, "kept": 1}
     assert trix.ids() == sorted([grows, slight]) and "leeway" in json.dumps(trix.memories)

@@ -93,6 +93,9 @@ def test_pasted_secrets_go(places, secrets):
         ('psk="{}"', "green monkey kettle"),
         ("db.password={}", "0rchard.live"),
         ("the password is {}", "green-kettle-lamp-9"),
+        ('the password is "{}"', "marlinspike"),
+        ("the token is {} for now", "hunter2"),
+        ("db_pass={} port=1", "swordfish"),
         ("seed phrase: {}", "olive ramp cabin fluid motor gauge ivory lunar pride salad toast wheat"),
     ],
 )

@@ -54,7 +54,12 @@ _DESCRIBING = _words(
     alg source store helper command cmd class index rate used cost at time user username email host port placeholder
     selector text title hint strength manager scope scopes domain encoding authentication code status"""
 )
+# Before `pass`, these make it a round of work or a test's outcome.
+_ROUNDS = _words("first second third last final next one two single multi render review cleanup all tests test should")
 _PUBLIC = _words("public pub publishable cache primary foreign sort partition idempotency object s3 page")
+_NOUNS = re.compile(
+    r"(?i)(?:[\w.-]*[_.-])?(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|(?:api)?key|cred\w+|creds|pat)s?"
+)
 _PIECES = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
@@ -80,7 +85,8 @@ def hint_of(name: str) -> Hint:
 
 
 def _of_word(word: str, before: str, name: str) -> Hint:
-    if _PASSWORD.fullmatch(word) or (word in ("pass", "pw", "pin") and before and name.isupper()):
+    is_shortened = before and (word in ("pass", "pw") or (word == "pin" and name.isupper())) and before not in _ROUNDS
+    if _PASSWORD.fullmatch(word) or is_shortened:
         return Hint.PASSWORD
     if _SECRET.fullmatch(word) or (word in ("key", "token") and before in _OPENING):
         return Hint.SECRET
@@ -89,3 +95,8 @@ def _of_word(word: str, before: str, name: str) -> Hint:
     if word == "session" and name.lower().endswith(word):
         return Hint.WEAK
     return Hint.WEAK if _WEAK.fullmatch(word) and before not in _PUBLIC else Hint.NONE
+
+
+def is_noun(name: str) -> bool:
+    """Whether a sentence may use it for a secret, as in "the token is"."""
+    return bool(_NOUNS.fullmatch(name))

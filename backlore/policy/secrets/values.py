@@ -31,6 +31,7 @@ _HASH = re.compile(rb"(?:[\da-f]{7,12}|[\da-f]{40}|[\dA-F]{40})$|sha\d+[-:]")
 _IDENTIFIER = re.compile(rb"[A-Za-z]+\d{0,2}(?:[_./:-][a-z]*\d{0,2}[a-z]*)+$|\w+/\w+_\w|.*\s")
 _LIKE_A_PASSWORD = re.compile(rb"(?=.*\d)(?=.*[!@#$%^&*]|.*[A-Z].*[a-z].*\d\d$)[\w!@#$%^&*-]{8,64}$")
 _SLUG = re.compile(rb"(?=.*[a-z]{5})(?:(?:[a-z]++|[a-z\d]{1,7}+)[_./-]){2,}+(?:[a-z]+|[a-z\d]{1,7})$")
+_PASSPHRASE = re.compile(rb"(?:[A-Za-z]{3,}\d*[._-]){2,}(?:\d+|[A-Za-z]+\d+|[A-Za-z]+[._-]\w+)$")
 _LETTERS = bytes(range(65, 91)) + bytes(range(97, 123))
 _DIGITS = b"0123456789"
 # Stock passwords and stand-ins such as `local-proxy` are also everyday words,
@@ -100,3 +101,14 @@ def is_distinctive(value: bytes) -> bool:
 
 def _count(value: bytes, wanted: bytes) -> int:
     return len(value) - len(value.translate(None, wanted))
+
+
+def trimmed(word: bytes) -> bytes:
+    """Without the punctuation of the sentence or the code around it."""
+    word = word.removesuffix(b"**").rstrip(b".:?")
+    return word if b"(" in word or b"[" in word or b"{" in word else word.rstrip(b")]}>.")
+
+
+def is_passphrase(value: bytes) -> bool:
+    """Words joined into one, as in `green-kettle-lamp-9`."""
+    return bool(_PASSPHRASE.match(value)) and not is_code(value)
