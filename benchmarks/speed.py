@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 import click
+import psutil
 
 from backlore.home import Home
 from benchmarks import generate
@@ -52,6 +53,20 @@ class Site:
             shutil.rmtree(self.home / ".agentsview", ignore_errors=True)
         return seconds([program, "sync"], self.environment | PEER_SETTINGS)
 
+    def memory_on_one_core(self):
+        cores = psutil.Process().cpu_affinity()
+        psutil.Process().cpu_affinity(cores[:1])  # the backfill inherits it
+        with PeakMemory() as memory:
+            self.cold()
+        psutil.Process().cpu_affinity(cores)
+        return memory.megabytes
+
+    def import_and_cleanup(self):
+        with tempfile.TemporaryDirectory() as folder:
+            self.seconds("export", export := Path(folder) / "export.jsonl")
+            other = ("--home", Path(folder) / "store")
+            return self.seconds(*other, "import", export), self.seconds(*other, "cleanup", "--force")
+
     def store_megabytes(self):
         """Without the fixed embedding table."""
         return (Home(self.store).size() - sum(path.stat().st_size for path in self.store.rglob("*.table"))) / 1e6
@@ -89,7 +104,9 @@ def compare(site, peer, repeats, captures):
         theirs = median(lambda: site.peer(peer, cold=True), repeats)
         theirs_again = median(lambda: site.peer(peer, cold=False), 9)
         print(f"  agentsview cold {theirs:.2f} s, which is {theirs / ours:.2f} times ours")
-        print(f"  agentsview rerun {theirs_again:.3f} s; ours is {again / theirs_again:.2f} times that")
+        print(f"  agentsview rerun {theirs_again:.3f} s, which is {theirs_again / again:.2f} times ours")
+    print(f"  on one core: {site.memory_on_one_core():.0f} MB at most")
+    print("  import into an empty store {:.2f} s, cleanup {:.2f} s".format(*site.import_and_cleanup()))
     elapsed, growth = site.growth(captures)
     print(f"  one grown transcript {elapsed:.2f} s; the store grew {growth:.2f} MB over {captures} of them")
 

@@ -5,7 +5,8 @@ import subprocess
 import threading
 import time
 from contextlib import suppress
-from pathlib import Path
+
+import psutil
 
 
 def seconds(command, environment, *, stdin="", cwd=None) -> float:
@@ -28,7 +29,7 @@ def median(measure, repeats: int) -> float:
 
 
 class PeakMemory:
-    """The largest sum, in MB, of the resident memory of all this process's descendants. Linux only."""
+    """The largest sum, in MB, of the resident memory of all this process's descendants."""
 
     def __enter__(self):
         self.megabytes, self._done = 0.0, threading.Event()
@@ -41,14 +42,13 @@ class PeakMemory:
         self._watcher.join()
 
     def _watch(self):
-        while not self._done.wait(0.1):
-            self.megabytes = max(self.megabytes, _resident_below("self") / 1e6)
+        while not self._done.wait(0.05):
+            self.megabytes = max(self.megabytes, _resident_below() / 1e6)
 
 
-def _resident_below(process: str) -> int:
+def _resident_below() -> int:
     total = 0
-    with suppress(OSError):
-        for children in Path(f"/proc/{process}/task").glob("*/children"):
-            for child in children.read_text().split():
-                total += int(Path(f"/proc/{child}/statm").read_text().split()[1]) * 4096 + _resident_below(child)
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            total += child.memory_info().rss
     return total

@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING, Any
 from backlore.analysis.pipeline.version import Recipe
 from backlore.errors import BackloreError
 from backlore.model.source import Unit
+from backlore.terminal import say
 from backlore.warehouse.allowance import allowed_cpus, allowed_memory
 from backlore.writer.batch import Batch
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
+    from multiprocessing.process import BaseProcess
 
 # Takes the batches to analyse, and yields the results in any order.
 Runner = Callable[[Sequence[list[Unit]], Recipe], Generator[Batch, None, None]]
@@ -38,6 +40,9 @@ def worker_count(batches: int) -> int:
 
 
 def run_locally(batches: Sequence[list[Unit]], recipe: Recipe) -> Generator[Batch, None, None]:
+    if len(batches) > 1 and (memory := allowed_memory()) < _WRITER_BYTES:
+        # The system may kill this process without a word, so the word comes first.
+        say(f"Only {memory >> 20} MB of memory is allowed. If this runs out, the next run goes on from where it was.")
     if (workers := worker_count(len(batches))) == 1:
         yield from (analyse_batch(units, recipe) for units in batches)
         return
@@ -75,12 +80,19 @@ def run_locally(batches: Sequence[list[Unit]], recipe: Recipe) -> Generator[Batc
         while waiting or running:
             while waiting and len(running) <= workers + 1:
                 running.append(threads.submit(ask, waiting.popleft()))
-            yield running.popleft().result()
+            batch = running.popleft().result()
+            if not (waiting or running):
+                _end(processes)  # the last commit needs the most memory
+            yield batch
     finally:
-        for process in processes:
-            process.kill()
-            process.join()
+        _end(processes)
         threads.shutdown(cancel_futures=True)
+
+
+def _end(processes: Sequence[BaseProcess]) -> None:
+    for process in processes:
+        process.kill()
+        process.join()
 
 
 def _work(pipe: Connection[Any, Any], parent: int, thresholds: tuple[int, int, int]) -> None:

@@ -12,14 +12,12 @@ _WORKED_OUT = ("inherited", "links", "held_back")
 OWNED_TABLES = {table: owner for table, owner in MEMORY_TABLES.items() if table not in _WORKED_OUT}
 TABLES = (*OWNED_TABLES, "folders", "folder_remotes", "project_aliases", "spaces", "tombstones", "commit_keys")
 
-_WITHHELD = "id IN (SELECT id FROM verdicts WHERE withheld)"
-
 
 def choose_exported(db: Connection, selection: Selection) -> int:
     """Fill the temporary table `exported`, which every format writes from. Returns how many memories it has."""
     db.execute(
         f"""CREATE OR REPLACE TEMP TABLE exported AS
-        SELECT id, project_id, space FROM candidates WHERE {where(db, selection)} AND NOT {_WITHHELD}"""
+        SELECT id, project_id, space FROM candidates WHERE {where(db, selection)} AND NOT withheld"""
     )
     return int(column(db, "SELECT count(*) FROM exported")[0])
 
@@ -31,7 +29,8 @@ def contents(db: Connection, *, whole: bool) -> dict[str, str]:
     return {
         **queries,
         **folder_exports(db, whole),
-        "spaces": f"FROM spaces WHERE {whole} OR name IN (SELECT space FROM exported)",
+        "spaces": f"""FROM spaces WHERE name IN (SELECT space FROM exported)
+            OR {whole} AND name NOT IN (SELECT space FROM candidates WHERE withheld)""",
         "tombstones": f"FROM tombstones WHERE {whole}",
         "commit_keys": f"FROM commit_keys WHERE {whole} OR commit_id IN {ids}",
     }
@@ -40,7 +39,7 @@ def contents(db: Connection, *, whole: bool) -> dict[str, str]:
 def left_out(db: Connection, selection: Selection, *, is_complete_format: bool) -> list[str]:
     """What a reader of the export might expect in it, and will not find."""
     [(withheld, unkept)] = db.execute(
-        f"""SELECT count(*) FILTER ({_WITHHELD}), count(*) FILTER (NOT stored AND NOT {_WITHHELD})
+        f"""SELECT count(*) FILTER (withheld), count(*) FILTER (NOT stored AND NOT withheld)
         FROM candidates WHERE {where(db, selection)}"""
     ).fetchall()
     missing = [f"what is stored of excluded or switched-off projects ({withheld})"] * bool(withheld)
