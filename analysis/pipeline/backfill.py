@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
+from backlore.analysis.pipeline import version
 from backlore.analysis.pipeline.refresh import rederive, refresh, stale_sessions
 from backlore.analysis.pipeline.summary import TOO_OLD, Failure, Summary
 from backlore.analysis.pipeline.version import Analyser, Recipe
@@ -27,6 +28,7 @@ from backlore.warehouse.allowance import allowed_cpus
 from backlore.warehouse.choices import choose
 from backlore.warehouse.idle_runs import idle_run_files, record_idle_runs
 from backlore.warehouse.runs import record_run
+from backlore.warehouse.schema import MIGRATIONS
 from backlore.warehouse.selection import selected_ids
 from backlore.writer.attribution import Attribution
 from backlore.writer.batch import Batch, joined
@@ -41,6 +43,8 @@ BATCH_BYTES = 128 << 20
 BATCH_SESSIONS = 2500
 _SHARE_OF_THE_STORE = 0.05
 _IDS_IN_THE_LOG = 50
+# In a clone, these change without an installation. With them change the readers, the analyser or the tables.
+_PROGRAM_FILES = {plan.__code__.co_filename, version.__file__, *MIGRATIONS}
 
 
 @dataclass(frozen=True)
@@ -192,7 +196,7 @@ class Backfill:
                 planned, again = self._survey(store)
                 if again.found_transcripts and not planned.to_read:
                     answer = {"summary": again.as_json(), "messages": summary.notices}
-                    witnesses = store.folders.witnesses() | self._sweep.witnesses()
+                    witnesses = store.folders.witnesses() | self._sweep.witnesses() | _PROGRAM_FILES
         for path in idle:
             with suppress(FileNotFoundError):
                 os.unlink(path)

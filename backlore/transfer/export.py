@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from itertools import groupby
+from typing import NamedTuple
 
 import msgspec
 
@@ -16,6 +17,26 @@ from backlore.warehouse.memories import MEMORY_FIELDS
 
 _ROWS_AT_ONCE = 2000
 _PARQUET_VIEWS = {"memories": "id", "sessions": "session_id", "messages": "session_id", "commits": "id"}
+
+
+class _Exported(NamedTuple):
+    """A memory as the formats without dialogue give it."""
+
+    id: str
+    kind: str
+    title: str
+    summary: str
+    text: str
+    created_at: str
+    importance_score: float
+    project: str | None
+    project_id: str | None
+    space: str
+    tags: list[str]
+    topics: list[str]
+    files: list[str]
+    native_id: str | None
+    hash: str | None
 
 
 def as_jsonl(db: Connection, *, whole: bool) -> Iterator[bytes]:
@@ -54,18 +75,15 @@ def write_parquet(db: Connection, folder: str, *, whole: bool) -> None:
 
 def as_markdown(db: Connection) -> Iterator[bytes]:
     yield b"# Memories\n"
-    for project, memories in groupby(_memories(db), lambda memory: memory["project"]):
+    for project, memories in groupby(_memories(db), lambda memory: memory.project):
         yield f"\n## {plain_markdown(project or 'No project')}\n".encode()
         for memory in memories:
-            facts = [memory["created_at"][:10], memory["kind"], f"score {memory['importance_score']:g}"]
-            facts += [f"space {plain_markdown(memory['space'])}", f"`{memory['id']}`"]
-            paragraphs = [f"### {plain_markdown(memory['title'])}", " · ".join(facts)]
-            paragraphs.append("\\\n".join(filter(None, map(plain_markdown, memory["text"].splitlines()))))
-            paragraphs += [
-                f"{name.title()}: {plain_markdown(', '.join(memory[name]))}"
-                for name in ("tags", "files")
-                if memory[name]
-            ]
+            facts = [memory.created_at[:10], memory.kind, f"score {memory.importance_score:g}"]
+            facts += [f"space {plain_markdown(memory.space)}", f"`{memory.id}`"]
+            paragraphs = [f"### {plain_markdown(memory.title)}", " · ".join(facts)]
+            paragraphs.append("\\\n".join(filter(None, map(plain_markdown, memory.text.splitlines()))))
+            lists = {"Tags": memory.tags, "Files": memory.files}
+            paragraphs += [f"{name}: {plain_markdown(', '.join(words))}" for name, words in lists.items() if words]
             yield "".join(f"\n{paragraph}\n" for paragraph in paragraphs if paragraph).encode()
 
 
@@ -84,34 +102,35 @@ def as_memorix(db: Connection) -> Iterator[bytes]:
     yield msgspec.json.encode(envelope) + b"\n"
 
 
-def _memories(db: Connection) -> list[Row]:
-    return rows(
+def _memories(db: Connection) -> list[_Exported]:
+    found = rows(
         db,
         f"""SELECT {MEMORY_FIELDS}, project_id, native_id, files, hash, coalesce(body, summary) AS text
         FROM (FROM candidates SEMI JOIN exported USING (id)) c JOIN (SELECT id, body FROM documents) USING (id)
         LEFT JOIN (SELECT id, hash FROM commit_details) USING (id) ORDER BY project, c.created_at, id""",
     )
+    return [_Exported(*(row[name] for name in _Exported._fields)) for row in found]
 
 
-def _observation(memory: Row) -> Row:
-    kind, project_id = memory["kind"], memory["project_id"] or "/notes"
+def _observation(memory: _Exported) -> Row:
+    kind, project_id = memory.kind, memory.project_id or "/notes"
     is_remote = not re.match(r"[/\\]|[A-Za-z]:|sha256:", project_id) and "/" in project_id
-    fixes = re.search(r"(?i)\b(fix(es|ed)?|bug|root cause|revert)\b", f"{memory['title']} {memory['summary']}")
+    fixes = re.search(r"(?i)\b(fix(es|ed)?|bug|root cause|revert)\b", f"{memory.title} {memory.summary}")
     plain_type = {"session": "decision", "commit": "what-changed", "note": "decision", "file": "how-it-works"}[kind]
     observation = {
-        "entityName": next(iter(memory["topics"]), project_name(project_id)),
+        "entityName": next(iter(memory.topics), project_name(project_id)),
         "type": "problem-solution" if fixes else plain_type,
-        "title": memory["title"],
-        "narrative": memory["text"],
-        "createdAt": memory["created_at"],
+        "title": memory.title,
+        "narrative": memory.text,
+        "createdAt": memory.created_at,
         "projectId": project_id.partition("/")[2] if is_remote else f"local/{project_name(project_id)}",
         "facts": [],
-        "filesModified": memory["files"],
-        "concepts": sorted({*memory["tags"], *memory["topics"]}),
-        "topicKey": f"backlore/{memory['id']}",  # without it, each import would add the memory again
+        "filesModified": memory.files,
+        "concepts": sorted({*memory.tags, *memory.topics}),
+        "topicKey": f"backlore/{memory.id}",  # without it, each import would add the memory again
         "source": {"commit": "git", "note": "manual"}.get(kind, "agent"),
         "sourceDetail": "git-ingest" if kind == "commit" else "explicit",
-        "commitHash": memory["hash"],
-        "sessionId": memory["native_id"],
+        "commitHash": memory.hash,
+        "sessionId": memory.native_id,
     }
     return {name: value for name, value in observation.items() if value is not None}

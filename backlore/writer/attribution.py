@@ -4,9 +4,15 @@ import getpass
 import os
 import platform
 import re
-from typing import Any
+from typing import TypedDict
 
 from backlore.settings import Settings
+
+
+class Who(TypedDict):
+    user: str
+    host: str
+    attributed: bool  # whether a person named either
 
 
 class Attribution:
@@ -17,10 +23,9 @@ class Attribution:
         self._given = {"user": user or settings.user, "host": host or settings.host}
         self._own = {"user": _login(), "host": platform.node()}
 
-    def of(self, path: str = "") -> dict[str, Any]:
-        """`user`, `host`, and `attributed`: whether a person named either."""
-        names = {field: _name(given, path) or self._own[field] for field, given in self._given.items()}
-        return {**names, "attributed": any(self._given.values())}
+    def of(self, path: str = "") -> Who:
+        user, host = (_name(self._given[field], path) or self._own[field] for field in ("user", "host"))
+        return Who(user=user, host=host, attributed=any(self._given.values()))
 
 
 def _name(given: str, path: str) -> str | None:

@@ -98,7 +98,7 @@ def save_sessions(db: Connection, sessions: Sequence[SessionRow], held: Collecti
 
 def _copy(row: Row) -> Copy:
     # An export of release 0.1.0 names no reader.
-    return Copy(**{name: row[name] for name in Copy.__struct_fields__} | {"reader": row["reader"] or 1})
+    return replace(Copy(*(row[name] for name in Copy.__struct_fields__)), reader=row["reader"] or 1)
 
 
 def _only(row: Row, names: str) -> Row:
