@@ -4,11 +4,11 @@ import re
 
 from backlore.policy.secrets import values
 from backlore.policy.secrets.names import Hint, is_noun
-from backlore.policy.secrets.rule import Span
+from backlore.policy.secrets.rule import Span, lazy
 
 _LONGEST_VALUE = 256  # as in the pattern below; a longer one is judged by its start
 # Python's patterns only read on from a name, and every repeat is bounded, so that time stays linear.
-_ASSIGNS = re.compile(
+_ASSIGNS = lazy(
     rb"""\\?["'`]?\]?(?:\*\*)?
     (?:
         (?:>|</(?:key|name)>\s{0,40}<(?:string|value)>)(?P<markup>(?:<!\[CDATA\[)?)(?=[^<\s]{1,256}(?:</|\]\]>))
@@ -23,7 +23,7 @@ _ASSIGNS = re.compile(
     )""",
     re.VERBOSE,
 )
-_VALUE = re.compile(
+_VALUE = lazy(
     rb"""(?:\[\]byte\(|\[|(?:Secret\w{0,6}|Some|String::from)\()?[bruN@]?(?:
         (?:"")?"(?P<double>(?:[^"\n\\]|\\[^"\n]|\\"\w){1,256}+) | \\"(?P<escaped>[^"\n\\]{1,256}+)
         | '(?P<single>[^'\n]{1,256}+)
@@ -33,20 +33,20 @@ _VALUE = re.compile(
         [,;&<](?![\w-]{1,30}[=:]|(?<=;)[\w\ ]{1,30}=|[\s"'`&/]|$)){1,256}+)""",
     re.VERBOSE,
 )
-_REST_OF_VALUE = re.compile(rb"""[^\s"'`]*""")
-_LINE_ENDS = re.compile(rb"[ \t]{0,40}(?:[\n;&\"`]|'\B|#|\\n|$)")
-_PLAIN = re.compile(rb"[&*]?[A-Za-z_ ./:-]+$")
-_VARIABLE = re.compile(rb"[&*]?(?:[A-Za-z]+_|[a-z]+[A-Z]|[A-Z][a-z]+[A-Z])\w*$|(?i:pass\w{0,6}|pwd?|secret|token|key)$")
-_ABOUT_SECRETS = re.compile(rb"(?i)pass|pwd|secret|token|key|cred")
-_STAND_IN = re.compile(
+_REST_OF_VALUE = lazy(rb"""[^\s"'`]*""")
+_LINE_ENDS = lazy(rb"[ \t]{0,40}(?:[\n;&\"`]|'\B|#|\\n|$)")
+_PLAIN = lazy(rb"[&*]?[A-Za-z_ ./:-]+$")
+_VARIABLE = lazy(rb"[&*]?(?:[A-Za-z]+_|[a-z]+[A-Z]|[A-Z][a-z]+[A-Z])\w*$|(?i:pass\w{0,6}|pwd?|secret|token|key)$")
+_ABOUT_SECRETS = lazy(rb"(?i)pass|pwd|secret|token|key|cred")
+_STAND_IN = lazy(
     rb"(?i)(?:.*[_ -])?(?:test|fake|dummy|mock|example|sample|invalid|wrong|here|(?:my)?(?:key|tok|token))"
     rb"(?:[_ -]|\d{0,3}[a-c]{0,3}$)"
 )
-_HAS_RANDOM_PART = re.compile(rb"(?=[A-Za-z]*\d)[A-Za-z\d]{12}|\d{4}")
-_A_MESSAGE = re.compile(rb"(?i:\b(?:pass\w*|secret|required?|must|invalid|enter|characters)\b)|^[A-Z]\D*$|[^ -~]")
+_HAS_RANDOM_PART = lazy(rb"(?=[A-Za-z]*\d)[A-Za-z\d]{12}|\d{4}")
+_A_MESSAGE = lazy(rb"(?i:\b(?:pass\w*|secret|required?|must|invalid|enter|characters)\b)|^[A-Z]\D*$|[^ -~]")
 # Dots make a value look like code or a file's name, but those seldom have a digit inside a word.
-_DOTTED_PASSWORD = re.compile(rb"(?=.*\d[A-Za-z]|.*\d\d)[A-Za-z\d!@#$%^&*-]+(?:\.[A-Za-z\d!@#$%^&*-]+)+$")
-_COUNT_OR_TYPE = re.compile(rb"\d+[)}\]]|\[[\w.]*\]\w")
+_DOTTED_PASSWORD = lazy(rb"(?=.*\d[A-Za-z]|.*\d\d)[A-Za-z\d!@#$%^&*-]+(?:\.[A-Za-z\d!@#$%^&*-]+)+$")
+_COUNT_OR_TYPE = lazy(rb"\d+[)}\]]|\[[\w.]*\]\w")
 
 
 def assigned_value(data: bytes, name: str, hint: Hint, start: int, end: int) -> Span | None:

@@ -1,18 +1,17 @@
 """Secrets with a name beside them."""
 
-import re
 from collections.abc import Iterator
 
 from backlore.policy.secrets.assigned import assigned_value
 from backlore.policy.secrets.names import FOREIGN_PASSWORDS, FOREIGN_SECRETS, STEMS, hint_of
-from backlore.policy.secrets.rule import Rule, Span, compiled
+from backlore.policy.secrets.rule import Rule, Span, compiled, lazy
 from backlore.policy.secrets.told import told_value
 
 _KEYWORD = f"(?i:{STEMS}|{FOREIGN_PASSWORDS}|{FOREIGN_SECRETS})"
 _NAME = rf"(?i:{FOREIGN_PASSWORDS}|{FOREIGN_SECRETS}|[\w.-]*(?:{STEMS})[\w-]*)"
 _LONGEST_NAME = 100
 # The commonest case by far: nothing but short, plain words up to the end of the sentence.
-_PROSE_FOLLOWS = re.compile(
+_PROSE_FOLLOWS = lazy(
     rb"(?<![A-Z])(?<!requirepass)(?<!masterauth)(?<!word)(?:,? [a-z]{1,12}+){1,24}+(?:[.?!]\s|\.?$|\n)"
 )
 

@@ -1,8 +1,9 @@
 """A rule finds one kind of secret. Text is UTF-8 bytes, and all scanning is by RE2, so time is linear."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import re2
 
@@ -22,6 +23,20 @@ class Rule(NamedTuple):
 @cache
 def compiled(pattern: str) -> Any:
     return re2.compile(pattern.encode(errors="replace"), OPTIONS)
+
+
+class _OnFirstUse:
+    def __init__(self, pattern: bytes, flags: int) -> None:
+        self._arguments = pattern, flags
+
+    def __getattr__(self, name: str) -> Any:
+        setattr(self, name, method := getattr(re.compile(*self._arguments), name))
+        return method
+
+
+def lazy(pattern: bytes, flags: int = 0) -> re.Pattern[bytes]:
+    """A Python pattern for judging a short value. Most processes redact a line or two and never need it."""
+    return cast(re.Pattern[bytes], _OnFirstUse(pattern, flags))
 
 
 def by_pattern(pattern: str, judge: Judge, trigger: str | None = None) -> Rule:

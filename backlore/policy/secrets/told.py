@@ -1,16 +1,15 @@
 """The value that a sentence gives to a name."""
 
-import re
 from enum import IntEnum
 
 from backlore.policy.secrets import values
 from backlore.policy.secrets.names import Hint, is_noun
-from backlore.policy.secrets.rule import Span
+from backlore.policy.secrets.rule import Span, lazy
 
 _REACH = 100  # bytes from a name to a value that a sentence gives it
-_WORDS = re.compile(rb"""(?:[^\s"'`,;\x80-\xff]|[\xc3-\xc8][\x80-\xbf]){1,256}+|\n|[,;]""")
-_NO_VALUE = re.compile(rb"[\w-]+=[^=]|.*(?:\]\(|://|\\[rn])")
-_NO_SENTENCE = re.compile(rb"""["']:|[|/@"=]|\.\w|:\d+:|`? *\]\(""")
+_WORDS = lazy(rb"""(?:[^\s"'`,;\x80-\xff]|[\xc3-\xc8][\x80-\xbf]){1,256}+|\n|[,;]""")
+_NO_VALUE = lazy(rb"[\w-]+=[^=]|.*(?:\]\(|://|\\[rn])")
+_NO_SENTENCE = lazy(rb"""["']:|[|/@"=]|\.\w|:\d+:|`? *\]\(""")
 _GIVING = frozenset(b"is was to be it's its now still use using with = -> => : | ist es est lautet".split())
 
 

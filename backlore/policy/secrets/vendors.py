@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from backlore.policy.secrets.rule import Rule, Span, by_pattern, compiled
+from backlore.policy.secrets.rule import Rule, Span, by_pattern, compiled, lazy
 from backlore.policy.secrets.values import is_generated, is_real, is_reference
 
 # No word starts with these, so any long body with a digit makes a token.
@@ -27,11 +27,11 @@ _PREFIXES = r"""
 _EDGE = r"(?:\b|\\[nt]|_|%[0-9A-F]{2})"
 _CLEAR, _ANY = ("|".join(prefixes.split()) for prefixes in (_CLEAR_PREFIXES, _PREFIXES))
 _BODY = r"[\w+=-]+(?:[./][\w+=-]+)*"
-_LONG_RUN = re.compile(rb"[A-Za-z0-9]{20}")
-_MIXED = re.compile(rb"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)")
+_LONG_RUN = lazy(rb"[A-Za-z0-9]{20}")
+_MIXED = lazy(rb"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)")
 # Ids and checksums, which are random but public.
-_PUBLIC = re.compile(rb"sha\d+-|(?:[a-z]+_)+(?:[a-z]*\d*[A-Z\d]|\w*$)|AAAA[BCE]|iVBOR|/9j/|[A-Z]{1,6}_[a-zA-Z]")
-_PUBLIC_NAME = re.compile(rb"(?i)(?:id|hash|sha\d*|sum|digest|integrity|nonce|etag|cursor|h1|base64|public\W?key)\W*$")
+_PUBLIC = lazy(rb"sha\d+-|(?:[a-z]+_)+(?:[a-z]*\d*[A-Z\d]|\w*$)|AAAA[BCE]|iVBOR|/9j/|[A-Z]{1,6}_[a-zA-Z]")
+_PUBLIC_NAME = lazy(rb"(?i)(?:id|hash|sha\d*|sum|digest|integrity|nonce|etag|cursor|h1|base64|public\W?key)\W*$")
 
 
 def _prefixed(data: bytes) -> Iterator[Span]:
