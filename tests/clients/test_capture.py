@@ -8,7 +8,7 @@ from pathlib import Path
 
 from backlore.serve.hooks.spool import Spool
 from backlore.serve.hooks.worker import work
-from backlore.warehouse.connection import turn
+from backlore.warehouse.connection import locked
 from tests.clients.sessions import copilot_transcript, cursor_transcript, uuid_of
 from tests.support import SAMPLE, TRIVIAL, eventually
 
@@ -36,7 +36,7 @@ def test_twenty_endings_during_a_backfill_start_one_worker_and_survive_its_death
     (machine.work / "analysis.py").write_text("raise SystemExit(3)")
     paths = [machine.transcript(f"s{number}", [f"Question {number}", "Answer"]) for number in range(21)]
     spool = Spool(machine.store)
-    with turn(machine.store):
+    with locked(machine.store):
         hooks = [machine.start("capture-session-hook", "--async", stdin=subprocess.PIPE) for _ in range(20)]
         for hook, path in zip(hooks, paths, strict=False):
             os.write(hook.stdin.fileno(), json.dumps({"transcript_path": str(path)}).encode())
