@@ -181,7 +181,7 @@ def test_backfill_reads_the_repositories_that_sessions_ran_in(machine):
     shutil.rmtree(broken)
     without_git = {"PATH": str(machine.work), "PYTHONPROFILEIMPORTTIME": "1"}
     machine.run("backfill")
-    rerun = machine.run("backfill", "--strict", env=without_git)
+    rerun = Machine(machine.folder).run("backfill", "--strict", env=without_git)
     assert not {"pyarrow", "polars"} & set(rerun.stderr.split())
     commit(machine, shop, "more", {"c.py": ""}, 1)
     assert machine.json("backfill")["commits"] == 1

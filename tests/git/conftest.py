@@ -1,0 +1,1 @@
+from tests.library.conftest import machine  # noqa: F401
