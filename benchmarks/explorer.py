@@ -9,13 +9,16 @@ import random
 import shutil
 import string
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from playwright.sync_api import Page, sync_playwright
 
+from backlore.analysis.reports.history import write_history
 from backlore.home import Home
+from backlore.model.selection import Selection
 from backlore.warehouse.connection import Connection, column, literal, reading, rows
 from benchmarks.corpus import backlore, environment
 
@@ -137,6 +140,28 @@ def _open(page: Page, report: str) -> None:
     page.wait_for_selector("body[data-ready]")
 
 
+def _measure_large(home: Home, times: int, page: Page) -> None:
+    with reading(home) as db:
+        _multiply(db, times)
+    start = time.process_time()
+    large = write_history(home, Selection())  # the command would first index the copies
+    size, seconds = Path(large.page).stat().st_size, time.process_time() - start
+    print(f"{large.totals['sessions']:,} sessions: {size / 1e6:.1f} MB, written in {seconds:.0f} CPU seconds")
+    _open(page, large.page)
+    print(page.evaluate("store.sessions.filter((each) => each.text === null).length"), "summaries left out")
+    tools = page.context.new_cdp_session(page)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def cpu() -> float:
+        return next(m["value"] for m in tools.send("Performance.getMetrics")["metrics"] if m["name"] == "ThreadTime")
+
+    for name, value in (("project", page.evaluate("store.sessions[0].project")), ("client", "codex"), ("q", "ab")):
+        for chosen in ({name: value}, {name: ""}):
+            before = cpu()
+            page.evaluate("(chosen) => (set(chosen), document.body.offsetHeight)", chosen)
+            print(f"{chosen}: {1000 * (cpu() - before):.0f} CPU ms")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="A home folder with clients' transcripts")
@@ -158,28 +183,7 @@ def main() -> None:
             _open(page := browser.new_page(viewport={"width": width, "height": 900}), report)
             wrong = [chosen for chosen, figures in wanted if shown(page, chosen) != figures]
             print(f"{width} px: {len(wanted) - len(wrong)} of {len(wanted)} filters equal SQL", *wrong, sep="\n")
-        with reading(Home(store)) as db:
-            _multiply(db, math.ceil(options.sessions / sessions))
-        large = backlore(options.corpus, store, "report")
-        _open(page := browser.new_page(), large["report"])
-        print(f"{large['sessions']:,} sessions: {Path(large['report']).stat().st_size / 1e6:.1f} MB")
-        print(
-            page.evaluate(
-                """() => {
-                const timed = (changes) => {
-                    const start = performance.now();
-                    set(changes);
-                    document.body.offsetHeight;
-                    return Math.round(performance.now() - start);
-                };
-                const opening = Math.round(performance.now()), { project, client } = store.sessions[0];
-                const filters = [{ project }, { project: "" }, { client }, { client: "" }, { q: "a" }, { q: "ab" }];
-                const cut = store.sessions.filter((each) => each.text === null).length;
-                return `${store.lessons.length} lessons, ${cut} summaries left out; opens in ${opening} ms; `
-                    + `filters and searches take ${filters.map(timed).join(", ")} ms`;
-            }"""
-            )
-        )
+        _measure_large(Home(store), math.ceil(options.sessions / sessions), browser.new_page())
 
 
 if __name__ == "__main__":

@@ -8,13 +8,16 @@ from typing import Any
 
 from backlore.analysis.reports.quoting import Quoter
 from backlore.model.selection import Selection
+from backlore.model.text import shortened
 from backlore.warehouse.connection import Connection, Row
 from backlore.warehouse.explorer import explored_rows, explored_words
 from backlore.warehouse.failures import RecurringError
 
 MOST_BYTES = 9_500_000
 _MOST_PLAIN_BYTES = 2_000_000  # a smaller page stays open to grep
-_FEWEST_TEXTS = 1000
+_KEPT = 1000  # so many of the best memories, and of the best lessons, are always whole
+_SHORT_LESSON = 80
+_WORDS = ("title", "text", "topics", "files")
 
 
 def explorer_data(
@@ -35,9 +38,7 @@ def explorer_data(
     places = {(each.project_id, each.signature): at for at, each in enumerate(errors)}
     for memory in tables["memories"]:
         if memory["id"] in sessions:
-            tables["sessions"][sessions[memory["id"]]] |= {
-                name: memory[name] for name in ("title", "text", "topics", "files")
-            }
+            tables["sessions"][sessions[memory["id"]]] |= {name: memory[name] for name in _WORDS}
     tables["memories"] = [row for row in tables["memories"] if row["id"] not in sessions]
     for lesson in tables["lessons"]:
         lesson["sessions"] = [sessions[each] for each in lesson["sessions"] if each in sessions]
@@ -53,19 +54,38 @@ def explorer_data(
 
 
 def packed(tables: dict[str, list[Row]], most_bytes: int = MOST_BYTES) -> dict[str, Any]:
-    """Each table as columns. While that is too large, the lowest-scoring memories give up their text, not their row."""
-    texts = [row for name in ("sessions", "memories") for row in tables.get(name, []) if row.get("text")]
-    texts.sort(key=lambda row: -row["score"])
+    """While the data is too large, the lowest-scoring memories give up their text, and then lessons their ends."""
+    spare = [
+        row
+        for names in (("lessons",), ("sessions", "memories"))
+        for row in sorted((row for name in names for row in tables.get(name, [])), key=lambda row: -row["score"])[
+            _KEPT:
+        ]
+        if row.get("text")
+    ]
     while True:
-        columns = {name: {key: [row[key] for row in rows] for key in rows[0]} for name, rows in tables.items() if rows}
+        columns = _columns(tables)
         plain = json.dumps(columns, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
         if len(plain) <= min(_MOST_PLAIN_BYTES, most_bytes):
             return {"tables": columns}
         squeezed = base64.b64encode(gzip.compress(plain, 6, mtime=0))
-        if len(squeezed) <= most_bytes or len(texts) <= _FEWEST_TEXTS:
+        if len(squeezed) <= most_bytes or not spare:
             return {"gzip": squeezed.decode()}
-        excess = 1.1 * (len(squeezed) - most_bytes) * len(plain) / len(squeezed)
-        while excess > 0 and len(texts) > _FEWEST_TEXTS:
-            row = texts.pop()
-            excess -= len(row["text"].encode(errors="replace"))
-            row["text"] = None
+        excess = (1.3 * (len(squeezed) - most_bytes) / len(squeezed) + 0.02) * len(plain)
+        while excess > 0 and spare:
+            row = spare.pop()
+            excess -= len(row["text"])
+            row["text"] = shortened(row["text"], _SHORT_LESSON) if "sessions" in row else None
+
+
+def _columns(tables: dict[str, list[Row]]) -> dict[str, dict[str, list[Any]]]:
+    """Each table as columns. A session's words and those of its lessons repeat each other, so they go side by side
+    into one column, `words`, where they compress best."""
+    columns = {name: {key: [row[key] for row in rows] for key in rows[0]} for name, rows in tables.items() if rows}
+    if "text" in (sessions := columns.get("sessions", {})):
+        sessions["words"] = [list(each) for each in zip(*map(sessions.pop, _WORDS), strict=True)]
+        for at, lesson in enumerate(tables.get("lessons", [])):
+            if isinstance(lesson["session_id"], int):
+                sessions["words"][lesson["session_id"]].append(lesson["text"])
+                columns["lessons"]["text"][at] = None
+    return columns

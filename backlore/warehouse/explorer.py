@@ -21,7 +21,8 @@ def explored_rows(db: Connection, selection: Selection) -> dict[str, list[Row]]:
                 model, importance_score AS score, stored::INTEGER AS stored, round(cost_usd, 6) AS cost,
                 unpriced_requests, prompts, corrections, interruptions + declined AS interruptions, commands,
                 failed_commands, commits, traced_commits, commits_on_main, commits_reverted
-            FROM session_outcomes JOIN {chosen} c ON id = session_id ORDER BY c.created_at DESC, id""",
+            FROM session_outcomes JOIN {chosen} c ON id = session_id
+            ORDER BY c.project, c."user", c.created_at DESC, id""",
         "spending": f"""
             SELECT {_day("created_at")} AS day, project, client, "user", model, {TOKEN_SUMS},
                 round(sum(cost_usd), 6) AS cost, round(sum(cost_usd) FILTER (subagent), 6) AS subagent_cost,
@@ -53,7 +54,7 @@ def explored_words(db: Connection, selection: Selection) -> dict[str, list[Row]]
                 FROM lesson_sightings SEMI JOIN {chosen} ON id = session_id GROUP BY lesson_id
             ) USING (id)
             WHERE in_force AND session_id IN (SELECT id FROM {reported(db, Selection(space=selection.space))})
-            ORDER BY importance_score DESC, seen_at DESC, id""",
+            ORDER BY project, "user", created_at DESC, turn, id""",
         "failures": f"""
             SELECT session_id, {_day("created_at")} AS day, project_id, signature, count(*) AS times
             FROM failed_commands SEMI JOIN {chosen} ON id = session_id WHERE {during(selection, "created_at")}

@@ -41,6 +41,8 @@ def test_memories_are_searched_and_opened_whole_and_stay_text(team, report, expl
     page = explore(report)
     assert MARKUP in page.inner_text("#errors")
     [memory] = team.query("FROM memories WHERE native_id = 'commits'")
+    lessons = page.evaluate("store.lessons.map((each) => [each.id, each.text])")
+    assert dict(lessons) == {row["id"]: row["text"] for row in team.query("FROM known_lessons WHERE in_force")}
     page.get_by_role("button", name="Memories").click()
     page.get_by_label("Search").fill("LEEWAY gateway")
     page.locator("#found .link").click()
@@ -107,10 +109,13 @@ def test_neither_a_rejected_lesson_nor_an_excluded_project_is_shown(team, report
 
 def test_a_large_page_is_compressed_and_keeps_every_row(team, explore, tmp_path, monkeypatch):
     chance = random.Random(0)
-    sessions = [{"score": number, "text": chance.randbytes(100).hex()} for number in range(3000)]
+    sessions = [
+        {"score": number, "title": "", "text": chance.randbytes(100).hex(), "topics": [], "files": []}
+        for number in range(3000)
+    ]
     packed = explorer.packed({"sessions": sessions}, most_bytes=300_000)["gzip"]
-    texts = json.loads(gzip.decompress(base64.b64decode(packed)))["sessions"]["text"]
-    assert len(packed) <= 300_000 and len(texts) == 3000 and texts[0] is None and all(texts[1500:])
+    texts = [words[1] for words in json.loads(gzip.decompress(base64.b64decode(packed)))["sessions"]["words"]]
+    assert len(packed) <= 300_000 and len(texts) == 3000 and texts[0] is None and all(texts[1800:])
     monkeypatch.setattr(explorer, "_MOST_PLAIN_BYTES", 0)
     page = Path(write_history(team.store, Selection(), str(tmp_path)).page)
     assert "leeway" not in page.read_text() and "8 sessions" in explore(page).inner_text("h1")

@@ -21,13 +21,19 @@ async function load() {
       return row;
     });
   }
-  for (const session of store.sessions) session.kind = "session";
+  // `words` holds a session's title, text, topics and files, and then the texts of its lessons, in their order.
+  for (const session of store.sessions) {
+    [session.title, session.text, session.topics, session.files] = session.words?.splice(0, 4) ?? [];
+    session.kind = "session";
+  }
   for (const lesson of store.lessons) {
     lesson.isLesson = true;
+    lesson.text ??= store.sessions[lesson.session_id].words.shift();
     lesson.sessions = lesson.sessions.map((at) => store.sessions[at]);
     lesson.session_id = store.sessions[lesson.session_id]?.id ?? lesson.session_id;
   }
   for (const memory of store.memories) memory.stored = 1;
+  store.lessons.sort((one, other) => other.score - one.score || other.day - one.day);
 }
 
 // A day is a number, already in the zone where the report was made, so these use UTC throughout.
@@ -118,16 +124,22 @@ function recurring(view) {
     .sort((one, other) => other.sessions.length - one.sessions.length || one.at - other.at);
 }
 
-// How many of the rows have each name in one of their lists, the commonest first.
-function commonest(rows, list, keyOf = (name) => name) {
-  const counts = new Map();
+// How many of the rows have each name in one of their lists.
+// Each name gets its counter once, because looking names up on every filter would be most of the page's work.
+const counters = { topics: new Map(), files: new Map() };
+function commonest(rows, list) {
+  const all = counters[list], own = `${list}Counters`, found = [];
   for (const row of rows) {
-    for (const name of row[list] ?? []) {
-      const key = keyOf(name, row);
-      (counts.get(key) ?? counts.set(key, { name, project: row.project, count: 0 }).get(key)).count++;
+    row[own] ??= (row[list] ?? []).map((name) => {
+      const key = list === "files" ? `${row.project}\n${name}` : name;
+      return all.get(key) ?? all.set(key, { name, project: row.project, seenIn: null, count: 0 }).get(key);
+    });
+    for (const counter of row[own]) {
+      if (counter.seenIn !== found) found.push(Object.assign(counter, { seenIn: found, count: 0 }));
+      counter.count++;
     }
   }
-  return Array.from(counts.values()).sort((one, other) => other.count - one.count);
+  return found;
 }
 
 const folded = (text) => text.normalize("NFKC").toLowerCase();

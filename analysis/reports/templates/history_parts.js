@@ -59,15 +59,16 @@ function rowList(rows, first, draw) {
 function table(columns, rows, sortedBy, first = 8) {
   const holder = el("div");
   function draw(at, sign) {
-    const valueOf = (row) => columns[at][2](row) ?? -1;
-    const order = (one, other) => sign * (valueOf(one) > valueOf(other) ? 1 : valueOf(one) < valueOf(other) ? -1 : 0);
+    // Sorting the distinct values is quick even for a hundred thousand files, which have few different counts.
+    const groups = grouped(rows, (row) => columns[at][2](row) ?? -1);
+    const sorted = [...groups.keys()].sort((one, other) => (one > other ? sign : -sign)).flatMap((value) => groups.get(value));
     const headings = columns.map(([heading], each) => {
       const cell = el("th", button(".link", () => draw(each, each === at ? -sign : each ? -1 : 1), heading));
       if (each === at) cell.ariaSort = sign > 0 ? "ascending" : "descending";
       return cell;
     });
     const body = el("tbody");
-    const more = paged(body, [...rows].sort(order), first, (row) => el("tr", columns.map(([, cell]) => el("td", cell(row)))));
+    const more = paged(body, sorted, first, (row) => el("tr", columns.map(([, cell]) => el("td", cell(row)))));
     holder.replaceChildren(el(".scroll", el("table", el("thead", el("tr", headings)), body)), more);
   }
   draw(sortedBy, -1);

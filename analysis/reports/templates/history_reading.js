@@ -76,7 +76,7 @@ function showError(error) {
 function showRow(row) {
   if (row.isLesson) {
     const where = `show ${row.session_id}${row.turn ? ` --turn ${row.turn}` : ""}`;
-    return showDialog("Lesson", el("p.whole", marked(row.text)), description(row), part("Learnt in", row.sessions), inTerminal(where));
+    return showDialog("Lesson", el("p.whole", marked(row.text)), description(row), part("Learnt in", row.sessions), inTerminal(`show ${row.id}`), inTerminal(where));
   }
   const figures = isSession(row) && [
     figure("Cost", row.cost === null && !row.unpriced_requests ? "–" : dollars(row.cost), row.model),

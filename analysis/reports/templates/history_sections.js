@@ -162,7 +162,7 @@ function drawCommonest(view) {
     byId("found").parentNode.scrollIntoView({ block: "center" });
   };
   const topics = commonest(view.sessions, "topics");
-  const files = commonest(view.sessions, "files", (name, row) => `${row.project}\n${name}`);
+  const files = commonest(view.sessions, "files");
   for (const [id, heading, rows] of [["topics", "Topic", topics], ["files", "File", files]]) {
     const cell = ({ name, project }) => {
       const cut = id === "files" ? name.lastIndexOf("/") + 1 : 0;
