@@ -8,7 +8,8 @@ import polars as pl
 import pytest
 import spacy
 
-from backlore.analysis.lessons.summary import MAX_SUMMARY
+from backlore.analysis.lessons.find import FoundLesson
+from backlore.analysis.lessons.summary import MAX_SUMMARY, summarise
 from backlore.analysis.lessons.titles import MAX_TITLE
 from backlore.analysis.pipeline.derive import derive
 from backlore.analysis.pipeline.version import Analyser
@@ -88,7 +89,7 @@ def test_a_chore_that_opens_a_session_is_neither_its_goal_nor_its_title():
     assert memory["summary"].startswith("Goal (turn 3)")
 
 
-def test_a_lesson_of_no_clear_kind_is_a_finding_and_an_error_message_is_no_rule():
+def test_an_error_message_is_no_rule():
     [memory] = derived([
         "Add the agent card.",
         "Added it.",
@@ -97,10 +98,14 @@ def test_a_lesson_of_no_clear_kind_is_a_finding_and_an_error_message_is_no_rule(
     ])  # fmt: skip
     assert "rule" not in memory["tags"]
     assert "The validator treats" in memory["summary"]
-    [memory] = derived(
-        [*TRIVIAL, *TRIVIAL, "go on", "Without `--fast` the loader never reads the cache, which is slower."]
-    )
-    assert "Finding (turn 6): Without `--fast`" in memory["summary"]
+
+
+def test_only_a_likely_lesson_is_given_the_name_of_its_kind():
+    lessons = [FoundLesson("s", "trap", f"It scores {score}.", "user", 2, [2], score, False, 0) for score in (5.9, 6)]
+    assert list(map(str, summarise([], lessons, None))) == [
+        "Trap (turn 2): It scores 6.",
+        "Finding (turn 2): It scores 5.9.",
+    ]
 
 
 @pytest.mark.parametrize(

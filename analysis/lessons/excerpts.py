@@ -20,6 +20,10 @@ _LEAST_CHANCE, _LEAST_STANDING_CHANCE = 0.2, 0.1
 _MOST_IN_A_SESSION = 80
 _STEMS = re.compile(r"(?<![a-z/])[a-z]{3,6}|[^\x00-\x7f\W]{2}")
 _COMMON_STEMS = frozenset(word[:6] for word in COMMON_WORDS)
+# A question, or a bare word on what comes next, may lie beside a lesson but does not state it.
+_STATES_SOMETHING = ~pl.col("question") & (
+    (pl.col("role") == "user") | ~pl.col("next_step") | pl.any_horizontal("decision", "because", "intent")
+)
 
 
 class Sentence(NamedTuple):
@@ -59,7 +63,7 @@ def excerpts_of(candidates: pl.DataFrame, signs: Signs, odds: Floats) -> tuple[l
     """Session by session, best first, with signs of how each compares. `odds` are the sentence model's."""
     lesson, standing = chance(odds[0]), chance(odds[1])
     worth = np.maximum(lesson, standing * _LEAST_CHANCE / _LEAST_STANDING_CHANCE)
-    likely = np.flatnonzero(worth >= _LEAST_CHANCE)
+    likely = np.flatnonzero((worth >= _LEAST_CHANCE) & candidates.select(_STATES_SOMETHING).to_series().to_numpy())
     is_chatter = (pl.col("role") != "user") & pl.any_horizontal("narration", "logistics", "success") | pl.col(
         "question"
     )

@@ -135,6 +135,9 @@ WORDINGS = {
         "^(?:承知|了解|おっしゃる|알겠|맞습니다|明白|好的|你说得对)",
     ),
     "pasted": "(?:failed|error|exception|warning|fatal|panic)[a-z]*: ",  # an error message says "must" too
+    "next_step": cue(
+        "^(?:now,? |next,? |first,? |so |then )?(?:i'm going to|i'll|i will|let me|let's|i'm (?:now )?[a-z]+ing)"
+    ),
     "reference": r"(?-u:\b)[0-9a-f]{7,}(?-u:\b)|#[0-9]+|:[0-9]+|line [0-9]",
     "command": r"`(?:[A-Z_a-z]+=[^ `]+ )?[a-z./][a-z0-9./_-]* [-a-z+][^`]*`",
     "list_item": r"^[^ ]+(?: [^ ]+){0,3} (?:—|--) ",

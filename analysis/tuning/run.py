@@ -24,6 +24,7 @@ from backlore.model.ids import fingerprint
 from backlore.model.selection import Selection
 from backlore.settings import Settings
 from backlore.warehouse.connection import Row, snapshot
+from backlore.writer.admission import review
 
 _DEFAULT, _IN_USE, _NEW = "Default scorer", "Personal model in use", "New personal model"
 _SUMMARY = (
@@ -108,6 +109,7 @@ def check(summary: dict[str, Any], min_f1: float | None) -> None:
 
 def study(home: Home, request: Request) -> Study:
     bring_up_to_date(home)
+    review(home)  # a project may have been switched off since the last write
     objective, seed, settings = request.objective, request.seed, Settings(home)
     analyser = Analyser.of(home, settings)
     with snapshot(home) as db:

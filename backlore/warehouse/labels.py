@@ -83,7 +83,7 @@ def restore_label(db: Connection, session_id: str, former: list[Row]) -> None:
 def drawable_sessions(db: Connection, selection: Selection) -> list[Drawable]:
     found = db.execute(
         f"""SELECT id, importance_score, labels.source, probability
-        FROM (FROM candidates WHERE NOT is_copy AND {where(db, selection.narrowed(kind=Kind.SESSION))})
+        FROM (FROM candidates WHERE NOT is_copy AND NOT withheld AND {where(db, selection.narrowed(kind=Kind.SESSION))})
         LEFT JOIN labels ON session_id = id ORDER BY id"""
     )
     return list(map(Drawable._make, found.fetchall()))

@@ -83,7 +83,7 @@ def tunable_sessions(db: Connection, selection: Selection) -> pa.Table:
         f"""WITH lengths AS (SELECT session_id AS id, sum(length(text)) AS characters FROM messages GROUP BY id)
         SELECT id, title, summary, coalesce(project, '(none)') AS project, space, client, threshold, is_copy,
             labelled_keep, strftime(created_at, '%Y-%m-%d') AS date, coalesce(characters, 0)::BIGINT AS characters
-        FROM (SELECT * {_sessions(db, selection)}) LEFT JOIN lengths USING (id) ORDER BY id"""
+        FROM (SELECT * {_sessions(db, selection)} AND NOT withheld) LEFT JOIN lengths USING (id) ORDER BY id"""
     ).to_arrow_table()
 
 
@@ -128,7 +128,7 @@ def distilled_sessions(db: Connection, most: int) -> pa.Table:
     return db.sql(
         f"""SELECT id, coalesce(project, '(none)') AS project, last_turn
         FROM candidates JOIN (SELECT id, max(last_turn) AS last_turn FROM distilled_parts GROUP BY id) USING (id)
-        WHERE NOT is_copy ORDER BY created_at DESC, id LIMIT {most}"""
+        WHERE NOT is_copy AND NOT withheld ORDER BY created_at DESC, id LIMIT {most}"""
     ).to_arrow_table()
 
 

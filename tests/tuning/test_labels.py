@@ -90,7 +90,8 @@ def test_the_sample_is_denser_near_the_cut_and_its_weights_restore_the_whole():
     db = duckdb.connect()
     db.execute(
         """CREATE TABLE candidates AS
-        SELECT 's' || range AS id, 'session' AS kind, false AS is_copy, range % 100 / 10 AS importance_score
+        SELECT 's' || range AS id, 'session' AS kind, false AS is_copy, false AS withheld,
+            range % 100 / 10 AS importance_score
         FROM range(1000);
         CREATE TABLE labels (session_id VARCHAR, source VARCHAR, probability DOUBLE)"""
     )

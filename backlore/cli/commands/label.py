@@ -42,6 +42,7 @@ def label(
     from backlore.warehouse.connection import reading
     from backlore.warehouse.labels import IMPORTED, model_labelled, save_labels, sessions_among, stored_labels
     from backlore.warehouse.memories import find_id
+    from backlore.writer.admission import review
     from backlore.writer.transaction import writing
 
     if file and (ids or count or project or space):
@@ -56,6 +57,7 @@ def label(
     else:
         if not (sys.stdin.isatty() and sys.stderr.isatty()):
             raise BackloreError("label needs a terminal; to read labels from a file, use: backlore label --import FILE")
+        review(home)
         with reading(home) as db:
             chosen = list(dict.fromkeys(find_id(db, each) for each in ids))
             if len(sessions_among(db, chosen)) < len(chosen):
