@@ -19,7 +19,7 @@ from tests.support import SAMPLE, TRIVIAL, VALUABLE
 ANALYSER = Analyser.shipped()
 LABELS = "Goal|Decision|Root cause|Trap|Failed approach|Rule|Correction|Finding|Outcome"
 LINE = re.compile(rf"({LABELS}) \(turn (\d+)\): (\S.*)")
-EVENTS = dict.fromkeys(("turn", "key", "exit_code"), pl.Int32) | dict.fromkeys(
+EVENTS = dict.fromkeys(("turn", "key", "exit_code", "at"), pl.Int32) | dict.fromkeys(
     ("id", "role", "text", "action", "file", "error"), pl.String
 )
 
@@ -36,7 +36,7 @@ def derived(*sessions, client_title=None, cwd="/code/shop", analyser=ANALYSER):
     ids = pl.DataFrame({"id": list(map(str, range(len(sessions))))}).with_columns(
         cwd=pl.lit(cwd, pl.String), client_title=pl.lit(client_title, pl.String)
     )
-    tables = derive(ids, pl.DataFrame(events, EVENTS), analyser)
+    tables = derive(ids, pl.DataFrame(events, EVENTS).cast({"at": pl.Datetime("ms")}), analyser)
     rows = tables.analyses.to_pylist()
     for row in rows:
         id_ = row.pop("id")

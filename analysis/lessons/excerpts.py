@@ -24,6 +24,11 @@ _COMMON_STEMS = frozenset(word[:6] for word in COMMON_WORDS)
 _STATES_SOMETHING = ~pl.col("question") & (
     (pl.col("role") == "user") | ~pl.col("next_step") | pl.any_horizontal("decision", "because", "intent")
 )
+_IS_CHATTER = pl.col("question") | ((pl.col("role") != "user") & pl.any_horizontal("narration", "logistics", "success"))
+_COMPARISONS = (
+    *("rank", "like_a_better", "like_better_ones", "within_a_better", "better_in_line", "better_in_message"),
+    *("better_in_exchange", "better_nearby", "like_a_worse", "like_worse_ones", "session_total", "subjects"),
+)
 
 
 class Sentence(NamedTuple):
@@ -38,7 +43,7 @@ class Sentence(NamedTuple):
     exchange: int
     general: bool
     is_chatter: bool
-    chance: float
+    chance: float  # of stating a lesson; that of a standing one counts double
 
 
 class Excerpt(NamedTuple):
@@ -64,11 +69,8 @@ def excerpts_of(candidates: pl.DataFrame, signs: Signs, odds: Floats) -> tuple[l
     lesson, standing = chance(odds[0]), chance(odds[1])
     worth = np.maximum(lesson, standing * _LEAST_CHANCE / _LEAST_STANDING_CHANCE)
     likely = np.flatnonzero((worth >= _LEAST_CHANCE) & candidates.select(_STATES_SOMETHING).to_series().to_numpy())
-    is_chatter = (pl.col("role") != "user") & pl.any_horizontal("narration", "logistics", "success") | pl.col(
-        "question"
-    )
     near = np.unique((likely[:, None] + np.arange(-2, 3)).clip(0, max(len(candidates) - 1, 0)))
-    table = candidates.with_columns(is_chatter=is_chatter, chance=pl.Series(worth)).select(Sentence._fields)[near]
+    table = candidates.with_columns(is_chatter=_IS_CHATTER, chance=pl.Series(worth)).select(Sentence._fields)[near]
     sentences = dict(zip(near.tolist(), map(Sentence._make, table.iter_rows()), strict=True))
     excerpts: list[Excerpt] = []
     comparisons = [np.zeros((0, len(_COMPARISONS)))]
@@ -79,10 +81,10 @@ def excerpts_of(candidates: pl.DataFrame, signs: Signs, odds: Floats) -> tuple[l
             comparisons.append(_compared(own))
     chosen = np.array([each.row for each in excerpts], dtype=np.int64)
     sizes = np.log([min(sum(part.size for part in each.sentences), MAX_TEXT) / 200 for each in excerpts])
+    compared = dict(zip(_COMPARISONS, np.concatenate(comparisons).T, strict=True))
+    compared |= {"lesson_odds": odds[0, chosen] / 2, "standing_odds": odds[1, chosen] / 2, "excerpt_size": sizes}
     # Scaled down, the sentence's own signs only adjust what the first step made of them.
-    values = [np.concatenate(comparisons), odds[:2, chosen].T / 2, sizes, signs.take(chosen).values * 0.3]
-    names = [*_COMPARISONS, "lesson_odds", "standing_odds", "excerpt_size", *signs.names]
-    return excerpts, Signs(names, np.column_stack(values))
+    return excerpts, Signs(compared | {name: values * 0.3 for name, values in signs.take(chosen).columns.items()})
 
 
 def _cut(best: Sequence[int], sentences: dict[int, Sentence]) -> Iterator[Excerpt]:
@@ -124,18 +126,10 @@ def _with_neighbours(row: int, sentences: dict[int, Sentence], taken: set[int]) 
         rows = sorted([*rows, max(welcome)[1]])
 
 
-_COMPARISONS = (
-    *("rank", "like_a_better", "like_better_ones", "within_a_better", "better_in_line", "better_in_message"),
-    *("better_in_exchange", "better_nearby", "like_a_worse", "like_worse_ones", "session_total", "subjects"),
-)
-
-
 def _compared(excerpts: Sequence[Excerpt]) -> Floats:
     """A column for each of `_COMPARISONS`. What a better excerpt says is not new; what worse ones echo matters."""
-    mains, texts = (
-        [each.main for each in excerpts],
-        (" ".join(part.text for part in each.sentences) for each in excerpts),
-    )
+    mains = [each.main for each in excerpts]
+    texts = (" ".join(part.text for part in each.sentences) for each in excerpts)
     stems = [sorted(set(_STEMS.findall(text[: 2 * MAX_TEXT].lower())) - _COMMON_STEMS) for text in texts]
     columns: dict[str, int] = {}
     places = [columns.setdefault(stem, len(columns)) for own in stems for stem in own]

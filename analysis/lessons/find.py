@@ -10,9 +10,9 @@ from backlore.analysis.lessons.model import LessonModel, chance
 from backlore.analysis.lessons.signs import Floats, Words, signs_of
 from backlore.model.lessons import LessonKind
 
-# A score is the chance that a lesson is real and not yet told. The default threshold is at one in three.
+# A score is the chance that a lesson is real and not yet told. The default threshold is at 34%.
 LEAST_SCORE, LIKELY_SCORE = 3.0, 6.0
-SCALE = (0, 1 / 3, 1), (0, LIKELY_SCORE, 10)
+SCALE = (0, 0.34, 1), (0, LIKELY_SCORE, 10)
 _STANDING_CHANCE, _IF_NOT_GENERAL = 0.5, 0.4
 
 

@@ -29,6 +29,7 @@ _WORD_SCALE, _LINE_WORD_SCALE = 0.12, 0.04
 _DIMENSIONS, _VECTOR_SCALE = 64, 0.18
 _LEAST_WORD_WEIGHT = 0.01
 _NEVER = Linear(-10.0, {})
+_BLANK = LessonModel(SentenceModel(_NEVER, _NEVER, {}), _NEVER, _NEVER)
 
 
 class Trainer:
@@ -42,7 +43,7 @@ class Trainer:
         self, sessions: pl.DataFrame, candidates: pl.DataFrame, examples: Examples, prior: LessonModel | None = None
     ) -> None:
         about = candidates.select("id").join(sessions, on="id", how="left", maintain_order="left")
-        self._candidates, self._examples, self._prior = candidates, examples, prior
+        self._candidates, self._examples, self._prior = candidates, examples, prior or _BLANK
         self._fold, self._weight = about["fold"].to_numpy(), about["weight"].to_numpy().astype(float)
         self._signs = signs_of(candidates)
         # A personal model learns no new word, so it holds nothing of the text that it was fitted on.
@@ -72,12 +73,12 @@ class Trainer:
         is_standing = np.array([any(example.standing for example in each) for each in quoted])
         return LessonModel(
             self._sentence_model(frozenset(folds), LessonKind),
-            _of_signs(signs, is_new, weights, self._prior and self._prior.new_lesson),
-            _of_signs(signs, is_standing, weights * is_lesson, self._prior and self._prior.standing),
+            _of_signs(signs, is_new, weights, self._prior.new_lesson),
+            _of_signs(signs, is_standing, weights * is_lesson, self._prior.standing),
         )
 
     def _label(self) -> None:
-        """A sentence that shares a line with a lesson, but few of its words, counts as half of one or less."""
+        """A sentence that shares a line with a lesson, but few of its words, counts for less."""
         size = len(self._candidates)
         self._truth, self._standing, self._kind = np.zeros(size), np.zeros(size, bool), np.full(size, "", object)
         self._lesson = np.full(size, -1)
@@ -93,22 +94,22 @@ class Trainer:
 
     def _sentence_model(self, folds: frozenset[int], kinds: Iterable[LessonKind] = ()) -> SentenceModel:
         weights, is_lesson = self._weight * self._share * np.isin(self._fold, list(folds)), self._lesson >= 0
-        prior = self._prior and self._prior.sentences
+        prior = self._prior.sentences
         if folds not in self._fitted:
             self._fitted[folds] = (
-                self._of_sentences(is_lesson, weights, prior and prior.lesson),
-                self._of_sentences(self._standing, weights, prior and prior.standing),
+                self._of_sentences(is_lesson, weights, prior.lesson),
+                self._of_sentences(self._standing, weights, prior.standing),
             )
         of_kinds = {
-            kind: self._of_sentences(self._kind == kind, weights * is_lesson, prior and prior.kinds.get(kind))
+            kind: self._of_sentences(self._kind == kind, weights * is_lesson, prior.kinds.get(kind, _NEVER))
             for kind in kinds
         }
         # A line's other words say little about the kind of one sentence.
         return SentenceModel(*self._fitted[folds], {kind: replace(of, line_words={}) for kind, of in of_kinds.items()})
 
-    def _of_sentences(self, truth: Flags, weights: Floats, prior: Linear | None) -> Linear:
-        start = self._vector(prior or _NEVER)
-        bias, fitted, trust = _regression(self._columns, self._matrix @ start, truth, weights, prior or _NEVER)
+    def _of_sentences(self, truth: Flags, weights: Floats, prior: Linear) -> Linear:
+        start = self._vector(prior)
+        bias, fitted, trust = _regression(self._columns, self._matrix @ start, truth, weights, prior)
         names, size = self._signs.names, len(self._vocabulary)
         signs, *words = np.split(self._basis @ fitted + trust * start, [len(names), len(names) + size])
         return Linear(
@@ -123,11 +124,8 @@ class Trainer:
 def _common_words(candidates: pl.DataFrame, projects: pl.Series) -> list[str]:
     words = words_of(candidates).drop_nulls()
     uses = words.with_columns(project=projects.gather(words["row"])).group_by("word")
-    counts = uses.agg(projects=pl.col("project").n_unique(), uses=pl.len())
-    common = counts.filter(
-        pl.col("projects") >= min(_LEAST_PROJECTS, projects.n_unique()), pl.col("uses") >= _LEAST_USES
-    )
-    return common["word"].to_list()
+    is_widespread = pl.col("project").n_unique() >= min(_LEAST_PROJECTS, projects.n_unique())
+    return uses.agg(is_common=is_widespread & (pl.len() >= _LEAST_USES)).filter("is_common")["word"].to_list()
 
 
 def _matrix(signs: Signs, words: Words, vocabulary: int) -> sparse.csr_array:
@@ -135,7 +133,7 @@ def _matrix(signs: Signs, words: Words, vocabulary: int) -> sparse.csr_array:
     own, of_lines = (
         sparse.csr_array((np.ones(len(pairs[0])), pairs), shape) for pairs in (words.of_sentences, words.of_lines)
     )
-    return sparse.hstack([sparse.csr_array(signs.values), own, of_lines[words.line]], format="csr")
+    return sparse.hstack([sparse.csr_array(signs.table()), own, of_lines[words.line]], format="csr")
 
 
 def _basis(signs: int, vocabulary: list[str]) -> sparse.csr_array:
@@ -148,10 +146,10 @@ def _basis(signs: int, vocabulary: list[str]) -> sparse.csr_array:
     return sparse.block_diag(blocks, format="csr")
 
 
-def _of_signs(signs: Signs, truth: Flags, weights: Floats, prior: Linear | None) -> Linear:
-    start = weights_of((prior or _NEVER).signs, signs.names)
-    columns = sparse.csr_array(signs.values * _EXCERPT_SCALE)
-    bias, fitted, trust = _regression(columns, signs.values @ start, truth, weights, prior or _NEVER)
+def _of_signs(signs: Signs, truth: Flags, weights: Floats, prior: Linear) -> Linear:
+    start = weights_of(prior.signs, signs.names)
+    columns = sparse.csr_array(signs.table() * _EXCERPT_SCALE)
+    bias, fitted, trust = _regression(columns, signs.table() @ start, truth, weights, prior)
     return Linear(bias, _named(signs.names, fitted * _EXCERPT_SCALE + trust * start))
 
 

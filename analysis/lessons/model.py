@@ -20,8 +20,8 @@ class Linear(msgspec.Struct, frozen=True, omit_defaults=True):
     line_words: dict[str, float] = {}  # of its whole line
 
     def odds(self, signs: Signs) -> Floats:
-        """Log odds from the signs alone. They are rounded, since the last bits of a sum depend on the batch."""
-        return np.round(self.bias + signs.values @ weights_of(self.signs, signs.names), 6)
+        """Log odds from the signs alone."""
+        return self.bias + signs.weighed(weights_of(self.signs, signs.names))
 
 
 class SentenceModel(msgspec.Struct, frozen=True, dict=True):
@@ -37,12 +37,13 @@ class SentenceModel(msgspec.Struct, frozen=True, dict=True):
 
     def odds(self, signs: Signs, words: Words) -> Floats:
         """A row of log odds for `lesson`, one for `standing`, and one for each of `kinds`."""
-        rows = []
-        for part, (of_sentence, of_line) in zip(self._parts, self._word_weights, strict=True):
-            (sentence, word), (line, line_word), size = words.of_sentences, words.of_lines, len(words.line)
-            odds = part.odds(signs) + np.bincount(sentence, of_sentence[word], size)
-            rows.append(odds + np.bincount(line, of_line[line_word], size)[words.line] if part.line_words else odds)
-        return np.array(rows)
+        odds = signs.weighed(np.array([weights_of(part.signs, signs.names) for part in self._parts]))
+        (sentence, word), (line, line_word), size = words.of_sentences, words.of_lines, len(words.line)
+        for row, part, (of_sentence, of_line) in zip(odds, self._parts, self._word_weights, strict=True):
+            row += part.bias + np.bincount(sentence, of_sentence[word], size)
+            if part.line_words:
+                row += np.bincount(line, of_line[line_word], size)[words.line]
+        return odds
 
     @property
     def _parts(self) -> list[Linear]:
@@ -80,4 +81,4 @@ def weights_of(weights: dict[str, float], names: Sequence[str]) -> Floats:
 
 
 def chance(odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(-odds.clip(-30, 30)))
+    return np.asarray(1 / (1 + np.exp(-odds.clip(-30, 30))))

@@ -1,7 +1,8 @@
 """What the lesson model sees of each sentence: its wordings, its words, its speaker and its place."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,10 +14,12 @@ from backlore.analysis.text.sentences import ENGINE, LESSONS
 
 Floats = NDArray[np.float64]
 Places = NDArray[np.int64]
+Column = NDArray[Any]
 
 # A shorter line is a heading or an acknowledgement. A person's rule can be very short: "never use npm".
 _SHORTEST_LINE, _SHORTEST_PROMPT = 40, 12
 _SHORT_SESSION = 15
+_ROWS_AT_ONCE = 2048
 _WORD = r"[a-z']+|[`:?—]|[^\x00-\x7f]{1,2}"
 _IN_SHORT = "links", "user", "follow_up", "errand", "general", "change", "opening_request"
 _ONLY_OF_PEOPLE = "user", "agreed_to", "opening_request"
@@ -25,19 +28,23 @@ _CUES = [*CUES, *WORDINGS, "question"]
 _role, _text = pl.col("role"), pl.col("text")
 
 
-@dataclass(frozen=True)
 class Signs:
-    """Named columns of numbers, with a row for each thing to be judged."""
+    """Named columns of numbers, with a row for each thing to be judged. There are hundreds, so they are kept narrow."""
 
-    names: list[str]
-    values: Floats
+    def __init__(self, columns: Mapping[str, Column]) -> None:
+        self.columns, self.names = columns, list(columns)
 
-    @classmethod
-    def of(cls, columns: dict[str, Floats]) -> "Signs":
-        return cls(list(columns), np.array(list(columns.values()), dtype=float).T)
+    def take(self, rows: Places | NDArray[np.bool_] | slice) -> "Signs":
+        return Signs({name: values[rows] for name, values in self.columns.items()})
 
-    def take(self, rows: Places | NDArray[np.bool_]) -> "Signs":
-        return Signs(self.names, self.values[rows])
+    def table(self) -> Floats:
+        return np.array(list(self.columns.values()), dtype=float).T
+
+    def weighed(self, weights: Floats) -> Floats:
+        """A row of sums for each row of `weights`. They are rounded, since a sum's last bits depend on the batch."""
+        starts = range(0, max(len(self.columns[self.names[0]]), 1), _ROWS_AT_ONCE)
+        parts = [weights @ self.take(slice(start, start + _ROWS_AT_ONCE)).table().T for start in starts]
+        return np.round(np.concatenate(parts, axis=-1), 6)
 
 
 @dataclass(frozen=True)
@@ -124,7 +131,7 @@ def signs_of(candidates: pl.DataFrame) -> Signs:
         opening_request=(_role == "user") & ~pl.col("follow_up") & ~pl.col("general"),
         plan=_role == "plan",
     )
-    own = {column.name: column.to_numpy().astype(float) for column in flags}
+    own = {column.name: column.to_numpy() for column in flags}
     size, nth, links, ticks = (candidates[name].to_numpy() for name in ("size", "nth", "links", "ticks"))
     line, message, exchange, session = (_Runs(candidates[name]) for name in ("line", "message", "exchange", "id"))
     next_message = np.arange(len(size)) - message.place + message.size
@@ -156,7 +163,7 @@ def signs_of(candidates: pl.DataFrame) -> Signs:
     by_user = {
         f"user:{name}": values * own["user"] for name, values in (own | shape).items() if name not in _ONLY_OF_PEOPLE
     }
-    return Signs.of(own | of_line | shape | {"short": short} | in_short | by_user)
+    return Signs(own | of_line | shape | {"short": short} | in_short | by_user)
 
 
 class _Runs:
@@ -168,11 +175,11 @@ class _Runs:
         self.size = sizes[self._run]
         self.place = np.arange(len(column)) - (np.cumsum(sizes) - sizes)[self._run]
 
-    def total(self, values: Floats) -> Floats:
+    def total(self, values: Column) -> Floats:
         return np.bincount(self._run, values).astype(float)[self._run]
 
-    def log_total(self, values: Floats) -> Floats:
-        return np.log1p(np.bincount(self._run, values))[self._run]
+    def log_total(self, values: Column) -> Column:
+        return np.log1p(np.bincount(self._run, values)).astype(np.float32)[self._run]
 
 
 def _numbered(column: pl.Series) -> Places:

@@ -53,7 +53,7 @@ _CAPITALISED = frozenset(CAPITALISED_TECHNOLOGIES)
 _PHRASES = re.compile(
     rf"`(?=\w+[ (`])|\b(?:(?:pr|issue)(?= \d)|(?:{'|'.join(INSTALLERS)}) (?:{'|'.join(_INSTALL_VERBS)})\b"
     rf"|(?:{'|'.join(each for each in _SPELLINGS if ' ' in each)})\b)",
-    re.IGNORECASE,
+    re.IGNORECASE | re.ASCII,
 )
 
 

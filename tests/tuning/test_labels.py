@@ -163,5 +163,11 @@ def test_labelling_at_a_terminal_saves_as_it_goes_and_can_undo(sampled):
         assert labels()[-1] | {"labelled_at": 0} == before[0] | {"importance": 2, "keep": False, "labelled_at": 0}
         press("u")
         press("q", until=b"")
-        assert json.loads(process.communicate(timeout=60)[0]) == {"labelled": 0, "labels": 2, "keep": 1, "drop": 1}
+        assert json.loads(process.communicate(timeout=60)[0]) == {
+            "labelled": 0,
+            "labels": 2,
+            "keep": 1,
+            "drop": 1,
+            "model_labelled": 0,
+        }
     assert labels() == before

@@ -15,7 +15,7 @@ from backlore.warehouse.labels import CHOSEN, MODEL, Label, save_labels
 from backlore.writer.lessons import decide
 from backlore.writer.transaction import writing
 from tests.browser import browser, open_page  # noqa: F401
-from tests.support import SAMPLE
+from tests.support import SAMPLE, TRIVIAL
 
 LABELS = SAMPLE.parent / "labels.jsonl"
 
@@ -119,3 +119,13 @@ def test_the_page_gives_the_sliders_command_and_reasons_that_add_up(sampled, ope
     kept = json.loads((sampled.work / "out/tuning.json").read_text())["sweep"][95]["kept"]
     assert sampled.json(*arguments)["stored"] == kept
     assert (Settings(sampled.store).threshold, Settings(sampled.store).commit_threshold) == (9.5, 6)
+
+
+def test_a_project_that_was_switched_off_is_in_no_report(machine):
+    project = machine.repository("shop")
+    machine.transcript("own", cwd=project)
+    machine.transcript("other", TRIVIAL, cwd="/code/blog")
+    machine.run("backfill")
+    (project / ".backlore.toml").write_text("enabled = false")
+    report = json.loads(Path(machine.json("tune")["report"]).with_suffix(".json").read_text())
+    assert [each["project"] for each in report["listed_sessions"]] == ["blog"]

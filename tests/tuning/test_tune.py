@@ -123,7 +123,7 @@ def test_a_stricter_threshold_is_reversible_without_the_transcripts(sampled):
 def test_rescore_says_which_sessions_follow_another_threshold(machine):
     project = machine.repository("shop")
     (project / ".backlore.toml").write_text("threshold = 9.9")
-    machine.transcript("own", VALUABLE, cwd=project)
+    machine.transcript("own", TRIVIAL, cwd=project)
     machine.transcript("other", ["hi", "Hi."], cwd="/code/blog")
     machine.run("backfill")
 
