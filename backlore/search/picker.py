@@ -6,7 +6,7 @@ import math
 
 from backlore.search.lesson_file import AROUND, SESSION, TEXT, LessonFile, PublishedLesson
 from backlore.search.rule_files import Rules
-from backlore.search.sentences import Statement
+from backlore.search.sentences import Statement, without_chatter
 from backlore.search.weights import weigh
 
 TYPE_CHECKING = False
@@ -28,10 +28,10 @@ _SAME_LESSON, _SAME_POINT, _FEWEST_SHARED = 0.85, 0.45, 4
 # A fix is given when its command fails. The briefing has only the commonest, if this many sessions needed it.
 _FIX_SIGHTINGS = 5
 # The least likeness to a task, in any field; and the likeness of its own text at which a lesson answers any prompt.
-_BEARS_ON, _ANSWERS = 0.26, 0.45
+_BEARS_ON, _ANSWERS = 0.25, 0.45
 # A line's worth is the chance that it is needed, for each 100 characters. Written lessons are short and nearly all
 # real, so at the cut for quotes every one of them would be given.
-_LEAST_WORTH_OF_A_QUOTE, _LEAST_WORTH_IF_WRITTEN = 0.0075, 0.045
+_LEAST_WORTH_OF_A_QUOTE, _LEAST_WORTH_IF_WRITTEN = 0.0075, 0.04
 _FOR_STANDING = 0.05  # a standing lesson is worth a little even to a session that turns out not to need it
 _LINE_OVERHEAD = 60  # characters: a line's date and id, and its share of the frame
 
@@ -152,11 +152,15 @@ class Picker:
             "same_folder": (lesson.folder == self._listener.folder) * (1 - lesson.folder_share),
         }
 
-    def _is_retold(self, lesson: PublishedLesson, said: Statement) -> bool:
-        """Whether an assistant's line restates a lesson that was told, or a doubtful line a withdrawn one."""
+    def _is_fit(self, lesson: PublishedLesson) -> bool:
+        """A line below the threshold must have no chatter in it, and restate no withdrawn lesson."""
         text, session = lesson.text, lesson.memory_id
-        if not lesson.in_force and self._withdrawn.removed_from(text, session, lesson.project_id) != text:
-            return True
+        return (
+            lesson.in_force or self._withdrawn.removed_from(without_chatter(text), session, lesson.project_id) == text
+        )
+
+    def _is_retold(self, lesson: PublishedLesson, said: Statement) -> bool:
+        """An assistant that meets one trap twice describes it in other words each time."""
         needed = max(_FEWEST_SHARED, _SAME_POINT * len(said.stems))
         is_assistants = lesson.is_quote and not (lesson.is_persons or lesson.is_accepted)
         return is_assistants and any(len(said.stems & each.stems) >= needed for each in self._told())
@@ -171,7 +175,7 @@ class Picker:
         for lesson in lessons:
             if len(context.lessons) == limit:
                 break
-            if not context.has_room_for(lesson.memory_id):
+            if not context.has_room_for(lesson.memory_id) or not self._is_fit(lesson):
                 continue
             said = Statement(lesson.text)
             if not self._is_retold(lesson, said) and not self.is_known(said) and context.add_lesson(lesson):

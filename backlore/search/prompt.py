@@ -4,18 +4,22 @@ from backlore.search.terms import composed, is_cjk, stems, stems_in
 
 MOST_CHARACTERS = 4000
 # The vocabulary of steering a session. Every project's history is full of it, so it names no subject.
-_STEERING = """
+# Small talk does not even help to match a lesson.
+_SMALL_TALK = """
 yes yeah yep yup no nope not ok okay sure fine good great nice perfect cool awesome right correct wrong exactly lgtm
 agree approve hello hi hey morning thank thx cheers bye sorry please pls never mind sound look seem think know want
-need go ahead continue proceed carry keep resume next stop wait hold pause cancel abort start finish complete ready
-status try retry again rerun run redo undo revert back fix work fail broken still instead anyway actually maybe really
-option first second third last one two three both all rest other same everything anything something nothing thing way
-commit push pull pr merge rebase squash amend stash branch main master git github diff changelog ship bump version tag
-lint linter format test check build ci error warning issue bug problem typo conflict review comment feedback address
-open create make add update change edit remove delete clean tidy cleanup implement apply write save show see tell
-explain summary summarize summarise description message plan step task todo file code readme doc up down out off over
-through more less short shorter long longer simpler better bit little latest current new remaining left far today help
-use get take give find root cause reason happen watch install dependency restart server pass decide
+need go ahead continue proceed carry keep next stop wait hold start finish ready try again back work still instead
+anyway actually maybe really first second third last one two three both all rest other same everything anything
+something nothing thing way make add change see tell up down out off over through more less better bit little
+current new left far today help use get take give find reason happen
+"""
+_CHORES = """
+resume pause cancel abort complete status retry rerun run redo undo revert fix fail broken option commit push pull pr
+merge rebase squash amend stash branch main master git github diff changelog ship bump version tag lint linter format
+test check build ci error warning issue bug problem typo conflict review comment feedback address open create update
+edit remove delete clean tidy cleanup implement apply write save show explain summary summarize summarise description
+message plan step task todo file code readme doc short shorter long longer simpler latest remaining root cause watch
+install dependency restart server pass decide
 """
 _STEERING_IN_CJK = """
 ありがとうございます お願いします おねがい ください ありがとう こんにちは 続けて 進めて もう一度 コミット
@@ -55,7 +59,7 @@ class Prompt:
             command, _, arguments = text.partition(" ")
             text = text if "/" in command[1:] else arguments
         self.text = text = composed(both_ends(text))
-        self.stems = stems_in(text)
+        self.stems = stems_in(text).difference(stems(_SMALL_TALK.split()))
         # The stems that say what it is about. There are none in small talk and chores.
         self.subject = _subject_of(text, self.stems)
         self.acts = self.stems.intersection(stems(_ACTS.split()))
@@ -67,7 +71,7 @@ def _subject_of(text: str, own: set[str]) -> set[str]:
         for phrase in _STEERING_IN_CJK.split():
             text = text.replace(phrase, " ")
         own = {stem for stem in stems_in(text) if not (len(stem) == 1 and is_cjk(stem))}
-    return {stem for stem in own if not stem.isdigit()} - set(stems(_STEERING.split()))
+    return {stem for stem in own if not stem.isdigit()} - set(stems(f"{_SMALL_TALK} {_CHORES}".split()))
 
 
 def _asks(text: str) -> bool:
