@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
-_OFFERED_TOKENS = 450  # for quotes that nobody asked for by name
+_OFFERED_TOKENS = 700  # for quotes that nobody asked for by name
 
 
 class Search:
