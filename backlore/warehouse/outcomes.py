@@ -7,7 +7,7 @@ from typing import Any
 from backlore.model.results import Result
 from backlore.model.selection import Selection
 from backlore.warehouse.connection import Connection, rows
-from backlore.warehouse.reporting import reported
+from backlore.warehouse.reporting import local_time, reported
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,10 @@ class Outcomes(Result):
 
 def outcomes_of(db: Connection, selection: Selection) -> dict[str, list[Outcomes]]:
     """By dimension: months in order, and the others with the most sessions first."""
-    query = f"""WITH selected AS (FROM session_outcomes SEMI JOIN {reported(db, selection)} ON id = session_id)
+    query = f"""WITH selected AS (
+        SELECT * REPLACE ({local_time("started_at")} AS started_at)
+        FROM session_outcomes SEMI JOIN {reported(db, selection)} ON id = session_id
+    )
     FROM outcomes_of('selected') ORDER BY if(dimension = 'month', 0, sessions) DESC, name"""
     found = defaultdict(list)
     for row in rows(db, query):

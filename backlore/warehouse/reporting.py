@@ -1,8 +1,15 @@
 """SQL that the queries on costs, outcomes and failures share."""
 
+import time
+from bisect import bisect_left
+from functools import cache
+
 from backlore.model.selection import Selection
 from backlore.warehouse.connection import Connection
 from backlore.warehouse.selection import where
+
+_FIRST_SECOND = 1_420_070_400  # of 2015. Older commits are dated by the offset of that day.
+_WEEK = 7 * 86400
 
 
 def reported(db: Connection, selection: Selection) -> str:
@@ -10,14 +17,33 @@ def reported(db: Connection, selection: Selection) -> str:
     return f"(FROM candidates WHERE NOT is_copy AND NOT withheld AND {where(db, selection)})"
 
 
-def during(selection: Selection, time: str) -> str:
+def during(selection: Selection, moment: str) -> str:
     """A condition that a time column is within the selection's dates."""
     bounds = ((">=", selection.since), ("<", selection.before))
-    return " AND ".join(f"epoch({time}) {sign} {at}" for sign, at in bounds if at is not None) or "true"
+    return " AND ".join(f"epoch({moment}) {sign} {at}" for sign, at in bounds if at is not None) or "true"
 
 
-def local(time: str, period: str = "day") -> str:
+def local(moment: str, period: str = "day") -> str:
     """The day, the week's Monday or the month of a time column, as text, in the user's zone."""
-    return (
-        f"strftime(date_trunc('{period}', timezone('UTC', {time})), '{'%Y-%m' if period == 'month' else '%Y-%m-%d'}')"
-    )
+    return f"strftime(date_trunc('{period}', {local_time(moment)}), '{'%Y-%m' if period == 'month' else '%Y-%m-%d'}')"
+
+
+def local_time(moment: str) -> str:
+    """By the system's own rules, as every other date is shown. DuckDB takes a zone such as TZ=JST-9 for UTC."""
+    offsets = " ".join(f"WHEN epoch({moment}) >= {start} THEN {offset}" for start, offset in _zone_changes())
+    return f"({moment} + to_seconds(CASE {offsets} ELSE {_offset(_FIRST_SECOND)} END))"
+
+
+@cache
+def _zone_changes() -> list[tuple[int, int]]:
+    """The second from which each offset from UTC holds, the latest first."""
+    changes = [(_FIRST_SECOND, _offset(_FIRST_SECOND))]
+    for start in range(_FIRST_SECOND, int(time.time()) + 52 * _WEEK, _WEEK):
+        if (offset := _offset(start + _WEEK)) != changes[-1][1]:
+            seconds = range(start, start + _WEEK + 1)
+            changes.append((start + bisect_left(seconds, True, key=lambda at: _offset(at) == offset), offset))
+    return changes[::-1]
+
+
+def _offset(second: int) -> int:
+    return time.localtime(second).tm_gmtoff

@@ -67,6 +67,13 @@ def test_usage_sums_by_local_dates_and_names_what_has_no_price(team):
     assert (day["day"], day["input_tokens"], day["cost_usd"]) == ("2026-04-01", 140_000, 0.63)
 
 
+def test_months_follow_a_zone_that_is_given_as_a_rule(team):
+    # One session began at 20:00 UTC on 31 March: in April only with the summer time that began two days before.
+    for zone, march in (("AAA-3BBB,M3.5.0,M10.5.0", 1), ("AAA-3", 2)):
+        months = team.data("outcomes", "--by", "month", "--project", "shop", env={"TZ": zone})
+        assert [(row["month"], row["sessions"]) for row in months] == [("2026-03", march), ("2026-04", 4 - march)]
+
+
 def test_a_backfill_does_not_load_prices_and_sql_does(machine):
     from tests.analytics.conftest import session
 

@@ -55,11 +55,11 @@ FROM (SELECT id AS session_id, * FROM candidates WHERE kind = 'session' AND NOT 
 LEFT JOIN counted USING (session_id) LEFT JOIN corrected USING (session_id) LEFT JOIN spent USING (session_id)
 LEFT JOIN printed USING (session_id) LEFT JOIN traced USING (session_id);
 
--- Sums any table of session outcomes. A month is that of the session's start, in the connection's time zone.
+-- Sums any table of session outcomes. A month is that of the session's start.
 CREATE OR REPLACE MACRO outcomes_of(chosen_table) AS TABLE
 WITH grouped AS (
     SELECT *, unnest(['all', 'project', 'model', 'client', 'user', 'month']) AS dimension,
-        unnest(['all', project, model, client, "user", strftime(timezone('UTC', started_at), '%Y-%m')]) AS name
+        unnest(['all', project, model, client, "user", strftime(started_at, '%Y-%m')]) AS name
     FROM query_table(chosen_table)
 ), summed AS (
     SELECT dimension, name, count(*) AS sessions, count(*) FILTER (commits > 0) AS sessions_with_commits,
