@@ -62,9 +62,16 @@ async def _serve(home: Home, jobs: Sequence[Job], timezone: str, address: str) -
         )
         await runner.aadd_deployment(deployment)
         say(f"{flow.name}/{name}: {f'{job.cron} ({timezone})' if job.cron else 'only when triggered'}")
-    signal.signal(signal.SIGINT, runner.handle_sigterm)
     say(address)
-    say("Serving; Ctrl-C stops.")
+
+    async def announce() -> None:
+        """Asked to stop while it is starting, the runner ends in a traceback."""
+        while not runner.last_polled:
+            await asyncio.sleep(0.05)
+        signal.signal(signal.SIGINT, runner.handle_sigterm)
+        print("Serving; Ctrl-C stops.", flush=True)
+
+    announcing = asyncio.create_task(announce())
     # The runner passes its runs' output on: their one-line outcomes are shown, and Prefect's own words are kept.
     with (
         open(os.path.join(home.subfolder("logs"), "prefect-runs.log"), "w", buffering=1, encoding="utf-8") as log,
@@ -72,6 +79,7 @@ async def _serve(home: Home, jobs: Sequence[Job], timezone: str, address: str) -
         redirect_stderr(log),
     ):
         await runner.start()
+    announcing.cancel()
 
 
 async def _forget_earlier_schedules(name: str) -> None:
