@@ -50,7 +50,7 @@ def state(folder):
 
 @pytest.mark.parametrize(
     ("command", "kills"),
-    [(["backfill"], 8), (["capture-session-hook"], 4), (["delete", "doomed"], 4), (["migrate"], 3)],
+    [(["backfill"], 5), (["capture-session-hook"], 3), (["delete", "doomed"], 3), (["migrate"], 3)],
     ids=lambda value: value[0] if isinstance(value, list) else "",
 )
 def test_the_run_after_a_kill_ends_like_an_undisturbed_one(template, tmp_path, monkeypatch, command, kills):

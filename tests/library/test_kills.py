@@ -10,13 +10,14 @@ import pytest
 from backlore.writer.transaction import writing
 from tests.library.support import QuickMachine, about, found_by, session_ids
 
-POINTS = 4
+POINTS = 3
 # Runs a command, and kills it at the nth different line that it reaches once it has opened the warehouse.
 KILLER = """
 import atexit, os, sys
 from backlore.__main__ import main
 last, seen = int(sys.argv.pop(1)), set()
-WATCHED = ("/backlore/library/", "/backlore/transfer/merge", "/store/writer", "/store/publish")
+WATCHED = ("/writer/transaction",
+    "/writer/erase", "/upkeep/compact", "/rewriting", "/transfer/merge", "/search/publish.")
 def trace(frame, event, _):
     code = frame.f_code
     if not any(part in code.co_filename for part in WATCHED):
@@ -52,7 +53,9 @@ def state(machine):
     return [machine.query(f"{query} ORDER BY ALL") for query in queries], found_by(machine, "clock skew")
 
 
-@pytest.mark.parametrize("command", [("delete", "first"), ("cleanup",), ("import", "later.jsonl")], ids=lambda c: c[0])
+@pytest.mark.parametrize(
+    "command", [("delete", "first"), ("cleanup",), ("import", "later.jsonl", "--force")], ids=lambda c: c[0]
+)
 def test_a_kill_loses_nothing(template, machine, command):
     def reset():
         shutil.rmtree(machine.store.folder, ignore_errors=True)

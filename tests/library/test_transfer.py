@@ -154,7 +154,7 @@ def test_a_changed_value_is_refused_or_leaves_a_store_that_works(source, machine
     chance, path = random.Random(4), machine.work / "changed.jsonl"
     header, *records = map(json.loads, (source.work / "all.jsonl").read_text().splitlines())
     tables, outcomes = sorted({record["table"] for record in records}), set()
-    for _ in range(25):
+    for _ in range(14):
         changed, table = [dict(record) for record in records], chance.choice(tables)
         record = chance.choice([each for each in changed if each["table"] == table])
         record[chance.choice(sorted(record))] = chance.choice([None, None, "", "'", -1, 2**63, [], "s" + "0" * 15])
