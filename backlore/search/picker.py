@@ -163,7 +163,9 @@ class Picker:
         """An assistant that meets one trap twice describes it in other words each time."""
         needed = max(_FEWEST_SHARED, _SAME_POINT * len(said.stems))
         is_assistants = lesson.is_quote and not (lesson.is_persons or lesson.is_accepted)
-        return is_assistants and any(len(said.stems & each.stems) >= needed for each in self._told())
+        return is_assistants and any(
+            len(said.stems & each.stems) >= needed and not said.is_sibling_of(each) for each in self._told()
+        )
 
     def _is_news(self, lesson: PublishedLesson) -> bool:
         listener = self._listener

@@ -12,6 +12,7 @@ RULE_FILES = (
 )  # fmt: skip
 _MOST_BYTES = 200_000
 _ALREADY_SAID = 0.8
+_LIGHT_VERBS = {"make", "open", "creat", "use", "pleas"}  # as stems; "make a PR" is "open a PR"
 _ITEM_MARKS = ("-", "*", "#", "|", "`", ">", "<", *"123456789")
 
 
@@ -33,6 +34,7 @@ class Rules:
         self._items: list[tuple[str, str]] | None = None
 
     def say(self, lesson: Statement) -> bool:
+        lesson = Statement(lesson.text, lesson.stems - _LIGHT_VERBS)
         if not lesson.stems:
             return False
         if self._items is None:

@@ -48,4 +48,9 @@ class Statement:
 
     def is_said_by(self, other: "Statement", share: float) -> bool:
         """Whether the other holds this share of it, and does not say the opposite."""
-        return self.share_in(other) >= share and is_negative(self.text) == is_negative(other.text)
+        is_held = self.share_in(other) >= share and not self.is_sibling_of(other)
+        return is_held and is_negative(self.text) == is_negative(other.text)
+
+    def is_sibling_of(self, other: "Statement") -> bool:
+        """Whether they say the same of two things, as one rule for staging and one for production do."""
+        return all(1 <= len(own) <= 2 for own in (self.stems - other.stems, other.stems - self.stems))

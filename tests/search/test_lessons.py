@@ -100,6 +100,7 @@ def test_the_briefing_is_the_standing_lessons_and_the_notes(shop):
 
 def test_rules_that_differ_in_one_word_are_both_given(shop):
     rules = {"Never open draft PRs", "Never open PRs against release"}
+    rules |= {f"Keep the token leeway of the {name} gateway under 30 seconds, always" for name in ("staging", "live")}
     with writing(shop.store) as store:
         insert(
             store.db,
