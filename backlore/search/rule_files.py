@@ -12,7 +12,8 @@ RULE_FILES = (
 )  # fmt: skip
 _MOST_BYTES = 200_000
 _ALREADY_SAID = 0.8
-_LIGHT_VERBS = {"make", "open", "creat", "use", "pleas"}  # as stems; "make a PR" is "open a PR"
+# Stems that a rule can do without: "make a PR in this repo" is "open a PR".
+_LIGHT_WORDS = {"make", "open", "creat", "use", "pleas", "repo", "repositori", "project"}
 _ITEM_MARKS = ("-", "*", "#", "|", "`", ">", "<", *"123456789")
 
 
@@ -34,7 +35,7 @@ class Rules:
         self._items: list[tuple[str, str]] | None = None
 
     def say(self, lesson: Statement) -> bool:
-        lesson = Statement(lesson.text, lesson.stems - _LIGHT_VERBS)
+        lesson = Statement(lesson.text, lesson.stems - _LIGHT_WORDS)
         if not lesson.stems:
             return False
         if self._items is None:
