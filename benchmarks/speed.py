@@ -10,6 +10,7 @@ import random
 import shutil
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import click
@@ -26,6 +27,7 @@ PEER_SETTINGS = {
     "AGENTSVIEW_NO_DAEMON": "1", "AGENTSVIEW_TELEMETRY_ENABLED": "0", "AGENTSVIEW_DISABLE_UPDATE_CHECK": "1",
 }  # fmt: skip
 QUESTION = "why did the release build fail after the cache was changed, and what fixed it"
+TASK = "add a retry to the release build and update the cache key"  # unlike a question, it searches no passages
 
 
 class Site:
@@ -35,8 +37,8 @@ class Site:
         self.name, self.home, self.store = name, scratch / name, scratch / f"{name}-store"
         self.environment = environment(self.home, self.store)
         if not self.home.exists():
-            make(partial := scratch / f"{name}.partial")
-            partial.rename(self.home)
+            make(unfinished := scratch / f"{name}.partial")
+            unfinished.rename(self.home)
 
     def seconds(self, *arguments, **options):
         return seconds([PROGRAM, *arguments], self.environment, **options)
@@ -113,14 +115,18 @@ def compare(site, peer, repeats, captures):
 
 def injection(site):
     [busiest] = site.json("sql", "SELECT cwd FROM sessions GROUP BY cwd ORDER BY count(*) DESC, cwd LIMIT 1")["data"]
-    payload = json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": QUESTION, **busiest})
     bare = median(lambda: seconds([sys.executable, "-c", "pass"], site.environment), 41)
     counts = site.json("status")
     print(f"\n{site.name}: {counts['sessions']} sessions, {counts['commits']} commits, {counts['memories']} memories")
     print(f"  bare interpreter {bare * 1000:.1f} ms")
-    for arguments in (["inject-context-hook"], ["inject-context", QUESTION]):
-        elapsed = median(lambda: site.seconds(*arguments, stdin=payload), 41)  # noqa: B023
-        print(f"  {arguments[0]} {elapsed * 1000:.1f} ms, {elapsed / bare:.2f} times that")
+    for label, arguments, prompt in (
+        ("the prompt hook on a task", ["inject-context-hook"], TASK),
+        ("the prompt hook on a question", ["inject-context-hook"], QUESTION),
+        ("inject-context", ["inject-context", QUESTION], ""),
+    ):
+        payload = json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": prompt, **busiest})
+        elapsed = median(partial(site.seconds, *arguments, stdin=payload), 41)
+        print(f"  {label} {elapsed * 1000:.1f} ms, {elapsed / bare:.2f} times that")
 
 
 def add_commits(site, scratch):
