@@ -25,13 +25,8 @@ class Lexicon(dict[str, bytes]):
         self.stems, self.hashes = np.empty(0, object), np.empty(0, np.uint32)
         self.is_ascii = np.empty(0, bool)
         self.lengths = np.empty(0, np.float32)  # of the words' vectors; common English words have short ones
-        self._blocks: list[Matrix] = [np.empty((0, min(_VECTOR_WIDTH, table.vectors.shape[1])), np.float32)]
-
-    @property
-    def vectors(self) -> Matrix:
-        if len(self._blocks) > 1:
-            self._blocks = [np.concatenate(self._blocks)]
-        return self._blocks[0]
+        # Rows that were never written take no memory, and there is no copy as the lexicon grows.
+        self.vectors: Matrix = np.empty((_MOST_WORDS, min(_VECTOR_WIDTH, table.vectors.shape[1])), np.float32)
 
     def read(self, texts: Iterable[str]) -> tuple[NDArray[np.uint32], NDArray[np.intp]]:
         """The numbers of all the texts' words in a row, and how many words each text has."""
@@ -60,7 +55,10 @@ class Lexicon(dict[str, bytes]):
         self.is_ascii = np.concatenate([self.is_ascii, list(map(str.isascii, new_stems))])
         self.lengths = np.concatenate([self.lengths, lengths])
         # The root of a word's length: rare words count for more, but a long identifier does not drown the rest.
-        self._blocks.append(vectors[:, :_VECTOR_WIDTH] / np.sqrt(lengths[:, None] + 1e-6))
+        rooted = vectors[:, :_VECTOR_WIDTH] / np.sqrt(lengths[:, None] + 1e-6)
+        if (end := len(self.numbers)) > len(self.vectors):
+            self.vectors = np.pad(self.vectors, ((0, end), (0, 0)))
+        self.vectors[end - len(rooted) : end] = rooted
         self._new = []
 
 
