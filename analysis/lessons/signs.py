@@ -44,7 +44,7 @@ class Signs:
         """A row of sums for each row of `weights`. They are rounded, since a sum's last bits depend on the batch."""
         starts = range(0, max(len(self.columns[self.names[0]]), 1), _ROWS_AT_ONCE)
         parts = [weights @ self.take(slice(start, start + _ROWS_AT_ONCE)).table().T for start in starts]
-        return np.round(np.concatenate(parts, axis=-1), 6)
+        return np.asarray(np.concatenate(parts, axis=-1).round(6), dtype=np.float64)
 
 
 @dataclass(frozen=True)
