@@ -1,6 +1,5 @@
 """A small client for the Trix API."""
 
-import ipaddress
 import os
 import re
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ import tenacity
 from backlore.errors import BackloreError
 from backlore.home import Home
 from backlore.logs import API, log
+from backlore.model.urls import is_loopback
 from backlore.policy.redaction import Redactor
 
 DEFAULT_BASE_URL = "https://api.trixdb.com"
@@ -196,16 +196,9 @@ def _checked_url(given: str) -> str:
         valid = False
     if not valid or "@" in url.netloc or url.query or url.fragment:
         raise BackloreError(f"TRIX_BASE_URL must be a plain address such as {DEFAULT_BASE_URL}")
-    if url.scheme == "http" and not _is_loopback(url.hostname or ""):
+    if url.scheme == "http" and not is_loopback(url.hostname or ""):
         raise BackloreError("TRIX_BASE_URL must use https, unless it is on this machine")
     return f"{url.scheme}://{url.netloc.lower()}{url.path.rstrip('/').removesuffix('/v1')}/v1"
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _slug(name: str) -> str:
