@@ -12,6 +12,7 @@ from backlore.model.source import Source, Unit
 
 if TYPE_CHECKING:
     from backlore.clients.draft import Draft
+    from backlore.clients.headless import Headless
     from backlore.clients.lines import Transcript
     from backlore.clients.setup.spec import Setup
 
@@ -76,6 +77,10 @@ class Client:
 
     def setup(self) -> Setup | None:
         """The hooks and the MCP entry that connect it to Backlore."""
+        return None
+
+    def headless(self) -> Headless | None:
+        """How `distil --with` has it answer one request."""
         return None
 
 

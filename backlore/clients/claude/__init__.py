@@ -10,6 +10,7 @@ from backlore.clients.side_files import setting
 
 if TYPE_CHECKING:
     from backlore.clients.draft import Draft
+    from backlore.clients.headless import Headless
     from backlore.clients.lines import Transcript
     from backlore.clients.setup.spec import Setup
 
@@ -58,3 +59,8 @@ class ClaudeCode(Client):
         from backlore.clients.claude.hooks import setup
 
         return setup(self.root())
+
+    def headless(self) -> Headless:
+        from backlore.clients.claude.headless import HeadlessClaude
+
+        return HeadlessClaude()

@@ -15,6 +15,7 @@ from backlore.model.source import Source, Unit, source_at
 
 if TYPE_CHECKING:
     from backlore.clients.draft import Draft
+    from backlore.clients.headless import Headless
     from backlore.clients.lines import Transcript
     from backlore.clients.setup.spec import Setup
 
@@ -76,3 +77,8 @@ class Codex(Client):
         from backlore.clients.codex.hooks import setup
 
         return setup(self.root())
+
+    def headless(self) -> Headless:
+        from backlore.clients.codex.headless import HeadlessCodex
+
+        return HeadlessCodex(self.root())

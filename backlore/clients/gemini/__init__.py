@@ -13,6 +13,7 @@ from backlore.clients.side_files import setting
 
 if TYPE_CHECKING:
     from backlore.clients.draft import Draft
+    from backlore.clients.headless import Headless
     from backlore.clients.lines import Transcript
     from backlore.clients.setup.spec import Setup
 
@@ -57,3 +58,8 @@ class Gemini(Client):
         from backlore.clients.gemini.hooks import setup
 
         return setup(self.root())
+
+    def headless(self) -> Headless:
+        from backlore.clients.gemini.headless import HeadlessGemini
+
+        return HeadlessGemini(self.root())

@@ -10,6 +10,7 @@ from backlore.clients.side_files import setting
 
 if TYPE_CHECKING:
     from backlore.clients.draft import Draft
+    from backlore.clients.headless import Headless
     from backlore.clients.lines import Transcript
     from backlore.clients.setup.spec import Setup
 
@@ -45,3 +46,8 @@ class Pi(Client):
         from backlore.clients.pi.hooks import setup
 
         return setup(self.root())
+
+    def headless(self) -> Headless:
+        from backlore.clients.pi.headless import HeadlessPi
+
+        return HeadlessPi()
