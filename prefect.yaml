@@ -44,3 +44,12 @@ deployments:
     work_pool: *pool
     concurrency_limit: *alone
     schedules: [{ cron: "30 * * * *", active: false }] # nothing is pushed until you switch this on
+
+  - name: pool
+    entrypoint: backlore.flows.distil.distil
+    work_pool: *pool
+    concurrency_limit: *alone
+    schedules: [{ cron: "0 4 * * *", active: false }] # nothing is sent until you name a model and switch this on
+    parameters:
+      route: {} # such as { client: codex }, or { url: "http://localhost:11434/v1", model: "qwen3:14b" }
+      job: { max_tokens: 200000 }

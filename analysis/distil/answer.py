@@ -25,6 +25,10 @@ _PARTICULAR = re.compile(
     r"`([^`]+)`|(?<![\w-])(--?[a-z][\w-]*)|(\w+(?:[._@]\w+)+|\w*_\w*|\w*\d\w*|\w*[a-z][A-Z]\w*)|(?<=[a-z,] )([A-Z]\w+)",
     re.ASCII,
 )
+# Control characters, halves of a pair, and the invisible ones that can hide an order or split a secret.
+_UNPRINTABLE = re.compile(
+    r"[\0-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u200b\u202a-\u202e\u2060-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
+)
 _NO_NAMES = ("e.g", "i.e", "english", "japanese", "korean", "chinese")
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten".split()  # noqa: SIM905
 
@@ -78,20 +82,23 @@ def _lesson(request: Request, given: Any, redact: Callable[[str], str]) -> Writt
         kind = LessonKind(re.sub(r"[ -]", "_", offered.kind.strip().lower()))
     except ValueError:
         return None
-    text = shortened(redact(offered.text), _LONGEST_TEXT)
+    text = shortened(redact(_UNPRINTABLE.sub("", offered.text)), _LONGEST_TEXT)
     if not text or not offered.lines or not all(1 <= number <= len(lines) for number in offered.lines):
         return None
     places = _evidence(text, list(dict.fromkeys(number - 1 for number in offered.lines))[:_MOST_LINES], lines)
     if not (cited := [lines[place] for place in places]) or not _is_about(text, cited):
         return None
-    by_person = any(line.role == "user" for line in cited)
+    if not _is_latin(text) and not any(_other_letters(line.text) for line in lines):
+        return None  # nobody here wrote that language, and it would pass any check of words
+    # Citing some line of the person's as well must not make the assistant's words the person's.
+    by_person = _is_about(text, [line for line in cited if line.role == "user"])
     known = {f"K{number}": each.id for number, each in enumerate(request.known, 1)}
     repeats, replaces = (_named(each, known) for each in (offered.repeats, offered.replaces))
     return WrittenLesson(
         # Only a person gives a rule. What the assistant resolved by itself is a decision.
         kind=LessonKind.DECISION if kind == LessonKind.RULE and not by_person else kind,
         text=text,
-        role="user" if by_person else cited[0].role,
+        role="user" if by_person else next(line.role for line in cited if line.role != "user"),
         turn=cited[0].turn,
         turns=sorted({line.turn for line in cited}),
         standing=offered.standing,
@@ -137,14 +144,18 @@ def _holds(line: str, name: str) -> bool:
 def _is_about(text: str, cited: Sequence[Line]) -> bool:
     """An invented lesson shares few words with the lines that it cites. Words cannot tell that across languages."""
     quoted = " ".join(line.text for line in cited)
-    if _is_latin(quoted) != _is_latin(text):
+    if quoted and _is_latin(quoted) != _is_latin(text):
         return True
     terms = terms_of(text.lower())
     return len(terms & terms_of(quoted.lower())) >= max(_LEAST_SHARE * len(terms), 1)
 
 
 def _is_latin(text: str) -> bool:
-    return sum(each > "\u036f" and each.isalpha() for each in text) < len(text) / 20
+    return _other_letters(text) < len(text) / 20
+
+
+def _other_letters(text: str) -> int:
+    return sum(each > "\u036f" and each.isalpha() for each in text)
 
 
 def _named(given: Any, known: dict[str, str]) -> str | None:

@@ -8,6 +8,7 @@ import httpx
 
 from backlore.analysis.distil.answer import MOST_LESSONS
 from backlore.analysis.distil.models import (
+    KEY_VARIABLE,
     MOST_ANSWER_BYTES,
     MOST_ANSWER_TOKENS,
     SECONDS_FOR_AN_ANSWER,
@@ -20,7 +21,6 @@ from backlore.errors import BackloreError
 from backlore.model.lessons import LessonKind
 from backlore.model.urls import is_loopback
 
-KEY_VARIABLE = "BACKLORE_API_KEY"
 _PATH = "/chat/completions"
 
 _LESSON = {
@@ -80,6 +80,10 @@ class Endpoint:
         except (ValueError, LookupError, TypeError, AttributeError):
             return Reply("")
         return Reply(str(text)[:MOST_ANSWER_BYTES], tokens if isinstance(tokens, int) and tokens > 0 else None)
+
+    def variables(self) -> list[str]:
+        uses_openai_key = self._key and not os.environ.get(KEY_VARIABLE)
+        return ["OPENAI_API_KEY", "OPENAI_BASE_URL"] if uses_openai_key else [KEY_VARIABLE]
 
     def _post(self, request: str, options: dict[str, Any]) -> httpx.Response:
         try:

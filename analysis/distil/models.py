@@ -7,19 +7,22 @@ import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple, Protocol
+from typing import IO, NamedTuple, Protocol
 
 from backlore.errors import BackloreError
 from backlore.model.text import shortened
 from backlore.policy.redaction import Redactor
 
+KEY_VARIABLE = "BACKLORE_API_KEY"
 MOST_ANSWER_TOKENS = 2000
 MOST_ANSWER_BYTES = 1 << 20
 SECONDS_FOR_AN_ANSWER = 900
 
-_SPENT = re.compile(r"(?i)insufficient_quota|quota|credit balance|billing|usage limit|limit reached|\b402\b")
-_LIMITED = re.compile(r"(?i)\b(?:429|529|503)\b|rate.?limit|too many requests|overloaded|per.?minute")
-_UNKNOWN_KEY = re.compile(r"(?i)\b40[13]\b|unauthori[sz]ed|authenticat|api.?key|not logged in|log ?in\b")
+_SPENT = re.compile(r"(?i)quota|credit balance|billing|usage limit|limit reached|hit your .{0,20}limit|\b402\b")
+# Some services call a limit that passes in a moment a quota too.
+_PASSING = re.compile(r"(?i)per.?minute|rate.?limit reached|check quota|retry in [\d.]+m?s\b")
+_LIMITED = re.compile(r"(?i)\b(?:429|529|503)\b|rate.?limit|too many requests|overloaded")
+_UNKNOWN_KEY = re.compile(r"(?i)\b40[13]\b|unauthori[sz]ed|authenticat|auth method|api.?key|not logged in|log ?in\b")
 
 
 class Reply(NamedTuple):
@@ -31,6 +34,9 @@ class Model(Protocol):
     name: str
 
     def ask(self, request: str) -> Reply: ...
+
+    def variables(self) -> list[str]:
+        """The environment that a scheduled run must keep."""
 
 
 class BusyError(Exception):
@@ -48,9 +54,9 @@ class NoAnswerError(Exception):
 def fault_in(message: str) -> Exception:
     """The error that a program's or a service's own words call for. A BackloreError stops the run."""
     told = shortened(Redactor()(message.strip()), 200)
-    if _SPENT.search(message) and not re.search(r"(?i)per.?minute|rate.?limit reached", message):
+    if _SPENT.search(message) and not _PASSING.search(message):
         return BackloreError(f"the model's quota is spent: {told}")
-    if _LIMITED.search(message):
+    if _LIMITED.search(message) or _PASSING.search(message):
         return BusyError(told)
     if _UNKNOWN_KEY.search(message):
         return BackloreError(f"the model refused the key or the login: {told}")
@@ -62,16 +68,20 @@ class Command:
 
     name = "command"
 
-    def __init__(self, line: str) -> None:
-        self._line = line
+    def __init__(self, line: str, folder: str | None = None) -> None:
+        self._line, self._folder = line, folder
 
     def ask(self, request: str) -> Reply:
-        done = run_program(self._line, request)
+        # A flow sets PYTHONSAFEPATH, under which the user's script could not import the files beside it.
+        done = run_program(self._line, request, self._folder, {"PYTHONSAFEPATH": ""})
         if done.returncode in (126, 127):
             raise BackloreError(f"the command cannot be run: {shortened(done.stderr, 200)}")
         if done.returncode:
             raise fault_in(done.stderr[-400:] or done.stdout[-400:] or f"exit code {done.returncode}")
         return Reply(done.stdout)
+
+    def variables(self) -> list[str]:
+        return [KEY_VARIABLE]
 
 
 def run_program(
@@ -92,6 +102,10 @@ def run_program(
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
                 process.wait()
-        output.seek(0), errors.seek(0)
-        printed, said = (file.read(MOST_ANSWER_BYTES).decode(errors="replace") for file in (output, errors))
-    return subprocess.CompletedProcess(command, process.returncode, printed, said)
+        return subprocess.CompletedProcess(command, process.returncode, _end_of(output), _end_of(errors))
+
+
+def _end_of(file: IO[bytes]) -> str:
+    """The answer comes last, after any thoughts and progress."""
+    file.seek(max(file.seek(0, os.SEEK_END) - MOST_ANSWER_BYTES, 0))
+    return file.read(MOST_ANSWER_BYTES).decode(errors="replace")

@@ -22,6 +22,7 @@ from backlore.warehouse.labels import MODEL
 from backlore.writer.admission import review
 
 PART_TOKENS = 12_000
+SCHEDULED_TOKENS = 200_000
 _SESSIONS_AT_ONCE = 200
 
 
@@ -49,6 +50,7 @@ class Job:
 @dataclass
 class Plan:
     budget: float
+    space: str
     requests: list[Request] = field(default_factory=list)  # exactly as they will be sent
     over_budget: set[str] = field(default_factory=set)  # the sessions that the budget does not reach
     sampler: Sampler | None = None
@@ -68,7 +70,8 @@ class Plan:
 
 def planned(home: Home, job: Job) -> Plan:
     review(home)
-    settings, plan = Settings(home), Plan(math.inf if job.max_tokens is None else job.max_tokens)
+    settings = Settings(home)
+    plan = Plan(math.inf if job.max_tokens is None else job.max_tokens, job.space or DEFAULT_SPACE)
     known: dict[tuple[str | None, str], list[Lesson]] = defaultdict(list)
     with reading(home) as db:
         sessions = distilling.sendable_sessions(db, job.selection)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from backlore.analysis.distil.models import Command, Model
+from backlore.errors import BackloreError
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,7 @@ class Route:
     url: str | None = None
     model: str | None = None
     command: str | None = None
+    folder: str | None = None  # in which the command runs; flows and timers start in another than the user's
 
     def __str__(self) -> str:
         return self.client or self.url or f"`{self.command}`"
@@ -20,11 +22,19 @@ class Route:
     def fault(self) -> str | None:
         if sum(map(bool, (self.client, self.url, self.command))) != 1:
             return "give one of --with CLIENT, --url URL --model NAME, and --command CMD"
+        if self.command and self.model:
+            return "--model goes with --with or --url; a command chooses its own"
         return "--url needs --model" if self.url and not self.model else None
 
     def connect(self) -> Model:
+        if fault := self.fault():
+            raise BackloreError(fault)
+        if self.client:
+            from backlore.analysis.distil.installed import InstalledClient
+
+            return InstalledClient(self.client, self.model)
         if self.url and self.model:
             from backlore.analysis.distil.endpoint import Endpoint
 
             return Endpoint(self.url, self.model)
-        return Command(self.command or "")
+        return Command(self.command or "", self.folder)

@@ -1,9 +1,9 @@
 """One run of `distil`: send the planned requests, and commit each answer as it comes."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import filelock
 import tenacity
@@ -14,13 +14,14 @@ from backlore.analysis.distil.plan import Plan
 from backlore.analysis.distil.request import Request
 from backlore.errors import BackloreError, StoreBusyError
 from backlore.home import Home
+from backlore.model.selection import Selection
 from backlore.policy.redaction import Redactor
 from backlore.search.budget import count_tokens
 from backlore.settings import Settings
 from backlore.terminal import say
 from backlore.warehouse import distilling
 from backlore.warehouse.connection import reading
-from backlore.warehouse.distilling import LocalLesson, WrittenLesson
+from backlore.warehouse.distilling import LocalLesson, Message, WrittenLesson
 from backlore.warehouse.labels import MODEL, Label, save_labels
 from backlore.warehouse.runs import record_run
 from backlore.writer.admission import review
@@ -55,7 +56,17 @@ class Distil:
         self._surcharge = 0  # the most that a request cost beyond our count of it, such as a client's own prompt
 
     def run(self, on_progress: Callable[[int, int], None] | None = None) -> Summary:
-        summary, requests, started, failed_in_a_row = self.summary, self._plan.requests, time.monotonic(), 0
+        """What it spent is recorded in `runs`, also when it is stopped."""
+        started = time.monotonic()
+        try:
+            self._send_all(on_progress)
+        finally:
+            with writing(self._home, indexed=False) as store:
+                record_run(store.db, "distil", time.monotonic() - started, vars(self.summary) | {"failures": []})
+        return self.summary
+
+    def _send_all(self, on_progress: Callable[[int, int], None] | None) -> None:
+        summary, requests, failed_in_a_row = self.summary, self._plan.requests, 0
         answered: set[str] = set()
         waiting = set(self._plan.over_budget)
         for done, request in enumerate(requests):
@@ -65,7 +76,7 @@ class Distil:
                 if self._may_still_send(request):
                     self._commit(request, *self._answer(request))
                     answered.add(request.session_id)
-                    failed_in_a_row = 0
+                    summary.sessions, failed_in_a_row = len(answered), 0
             except _OverBudgetError:
                 waiting.update(each.session_id for each in requests[done:])
                 break
@@ -74,17 +85,15 @@ class Distil:
                 summary.failures.append(f"{request.session_id}: {error}")
                 if (failed_in_a_row := failed_in_a_row + 1) == _FAILURES_IN_A_ROW:
                     raise BackloreError(f"{_FAILURES_IN_A_ROW} requests in a row failed; the last: {error}") from None
-        summary.sessions, summary.over_budget = len(answered), len(waiting)
-        with writing(self._home, indexed=False) as store:
-            record_run(store.db, "distil", time.monotonic() - started, vars(summary) | {"failures": []})
-        return summary
+        summary.over_budget = len(waiting)
 
     def _may_still_send(self, request: Request) -> bool:
-        """A run can take hours, in which the user may erase a session or switch its project off."""
+        """A run can take hours, in which the user may erase a session, move it or switch its project off."""
         review(self._home)
         ids = sorted({request.session_id, *(each.session_id for each in request.known)})
         with reading(self._home) as db:
-            return distilling.may_send_all(db, ids)
+            in_space = distilling.sendable_sessions(db, Selection(self._plan.space, ids=[request.session_id]))
+            return bool(in_space) and distilling.may_send_all(db, ids)
 
     def _answer(self, request: Request) -> tuple[Answer, int]:
         """The checked answer, and what it cost. One that is malformed is asked for once more."""
@@ -92,7 +101,13 @@ class Distil:
         for _ in range(2):
             if summary.tokens + request.tokens + self._surcharge + MOST_ANSWER_TOKENS > self._plan.budget:
                 raise _OverBudgetError
-            reply = _patiently(self._model, request.text)
+            try:
+                reply = _patiently(self._model, request.text)
+            except NoAnswerError:
+                # It may have been paid for all the same.
+                summary.requests += 1
+                summary.tokens += request.tokens + self._surcharge
+                raise
             counted = request.tokens + min(count_tokens(reply.text), MOST_ANSWER_TOKENS)
             summary.requests += 1
             summary.tokens += reply.tokens or counted
@@ -109,9 +124,14 @@ class Distil:
             db = store.db
             if not distilling.may_send_all(db, [session_id]):
                 return
-            lessons = _succeeding(answer.lessons, distilling.local_lessons(db, session_id))
+            unread = distilling.unread_messages(db, [session_id]).get(session_id, [])
+            turns = {each.key: each.turn for each in unread}
+            messages, lessons = _renumbered(request.part.messages, answer.lessons, turns)
+            if not messages:
+                return
+            lessons = _succeeding(lessons, distilling.local_lessons(db, session_id))
             importance = distilling.save_part(
-                db, session_id, request.part.messages, lessons,
+                db, session_id, messages, lessons,
                 importance=answer.importance, model=self._model.name, tokens=tokens,
             )  # fmt: skip
             save_labels(db, [Label.of(session_id, importance)], MODEL)
@@ -154,6 +174,18 @@ def _patiently(model: Model, request: str) -> Reply:
         return retrying(model.ask, request)
     except BusyError as error:
         raise BackloreError(f"the model stays busy ({error}); run again later to go on from here") from None
+
+
+def _renumbered(
+    messages: Sequence[Message], lessons: Sequence[WrittenLesson], turns: Mapping[int, int]
+) -> tuple[list[Message], list[WrittenLesson]]:
+    """Since the plan was made, a backfill may have merged in earlier turns, or taken out some that were rewound."""
+    moved = {each.turn: turns[each.key] for each in messages if each.key in turns}
+    return sorted(each._replace(turn=moved[each.turn]) for each in messages if each.turn in moved), [
+        replace(each, turn=moved[each.turn], turns=sorted(moved[turn] for turn in each.turns))
+        for each in lessons
+        if moved.keys() >= {*each.turns}
+    ]
 
 
 def _succeeding(lessons: list[WrittenLesson], local: Sequence[LocalLesson]) -> list[WrittenLesson]:

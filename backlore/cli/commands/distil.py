@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import signal
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @model_options
+@click.option("--folder", hidden=True)  # of the command, for a timer
 @project_option
 @space_option("Send this space, not the default one.")
 @user_option
@@ -53,6 +56,7 @@ def distil(home: Home, dry_run: bool, yes: bool, prefect: bool, as_json: bool, *
     from backlore.analysis.distil.route import Route
     from backlore.analysis.distil.run import Distil, alone
 
+    options["folder"] = options["command"] and (options["folder"] or os.getcwd())
     route = Route(**{name: options.pop(name) for name in vars(Route())})
     job = Job(**options)
     if dry_run:
@@ -60,6 +64,10 @@ def distil(home: Home, dry_run: bool, yes: bool, prefect: bool, as_json: bool, *
     if fault := route.fault():
         raise click.UsageError(fault)
     model = route.connect()
+    # Like Ctrl-C, these must end the model's program, which would go on spending, and delete its folder.
+    for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
+        if signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), signal.default_int_handler)
     with alone(home):
         plan = planned(home, job)
         if plan.requests and not yes:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from backlore.cli.flows import dask_option
-from backlore.cli.options import json_option, pass_home, space_option, threshold_option
+from backlore.cli.options import json_option, model_options, pass_home, space_option, threshold_option
 from backlore.cli.output import print_json, print_table, wants_json
 from backlore.home import Home
 from backlore.model.values import space_name
@@ -66,18 +66,24 @@ def _cron_option(flag: str, default: str, what: str) -> Callable[[Any], Any]:
 @_cron_option("--tuning-cron", "20 3 * * 1", "write the tuning report")
 @_cron_option("--maintenance-cron", "40 3 * * *", "maintain the store")
 @_cron_option("--push-cron", "off", "push; it needs TRIX_API_KEY")
+@_cron_option("--distil-cron", "off", "distil; it needs --with, --url or --command")
 @click.option("--timezone", type=time_zone, default="UTC", show_default=True, metavar="ZONE", help="Of the schedules.")
 @click.option("--repo", "repos", multiple=True, metavar="DIR", help="Take in this repository's commits too.")
 @space_option("Put the sessions and commits in this space.")
 @threshold_option
 @click.option("--push-space", type=space_name, multiple=True, metavar="NAME", help="Push this space, not the default.")
 @click.option("--push-shared", is_flag=True, help="Let the account's other keys see the pushed copies.")
+@model_options
+@click.option(
+    "--max-tokens", type=click.IntRange(0), metavar="N", help="The most that one distil run spends.  [default: 200000]"
+)
+@click.option("--distil-space", type=space_name, metavar="NAME", help="Distil this space, not the default.")
 @dask_option
 @click.option("--port", type=click.IntRange(0, 65535), default=4200, help="Of the local server; a free one if taken.")
 @json_option
 @pass_home
 def schedule(home: Home, timer: str | None, timezone: str, port: int, as_json: bool, **options: Any) -> None:
-    """Run the backfill, the tuning report, maintenance and push on schedules.
+    """Run the backfill, the tuning report, maintenance, push and distil on schedules.
 
     With --install, the system's timer runs them. Without, this command serves them as Prefect deployments for as long
     as it runs, on a local server unless one is configured.
@@ -128,6 +134,7 @@ def _jobs(home: Home, options: dict[str, Any]) -> list[Job]:
             records_itself=False,
         ),
         *_push(options),
+        *_distil(options),
     ]
 
 
@@ -161,6 +168,29 @@ def _push(options: dict[str, Any]) -> list[Job]:
     command = ["push", *(f"--space={space}" for space in spaces), *["--shared"] * shared]
     parameters, variables = {"spaces": spaces, "shared": shared}, ["TRIX_API_KEY", "TRIX_BASE_URL"]
     return [Job("push", options["push_cron"], command, "backlore.flows.push:push", parameters, variables=variables)]
+
+
+def _distil(options: dict[str, Any]) -> list[Job]:
+    from backlore.analysis.distil.plan import SCHEDULED_TOKENS
+    from backlore.analysis.distil.route import Route
+    from backlore.schedule.timetable import Job
+
+    chosen = {name: options[name] for name in ("client", "url", "model", "command") if options[name]}
+    budget, space = options["max_tokens"], options["distil_space"]
+    if not options["distil_cron"]:
+        if chosen or space or budget is not None:
+            raise click.UsageError("a model, --max-tokens and --distil-space need --distil-cron")
+        return []
+    chosen |= {"folder": os.getcwd()} if options["command"] else {}
+    if fault := (route := Route(**chosen)).fault():
+        raise click.UsageError(f"--distil-cron: {fault}")
+    job = {"max_tokens": SCHEDULED_TOKENS if budget is None else budget} | ({"space": space} if space else {})
+    flags = [
+        f"--{'with' if name == 'client' else name.replace('_', '-')}={each}" for name, each in (chosen | job).items()
+    ]
+    command, parameters = ["distil", "--yes", *flags], {"route": chosen, "job": job}
+    flow, variables = "backlore.flows.distil:distil", route.connect().variables()
+    return [Job("distil", options["distil_cron"], command, flow, parameters, variables=variables)]
 
 
 def _print_status(home: Home, as_json: bool) -> None:
