@@ -5,23 +5,21 @@
 
 # %%
 import tempfile
-from pathlib import Path
 
 import polars as pl
+from backlore.data import LABELS, SAMPLE
 
 from backlore import Backlore
 
-data = next(folder / "data" for folder in (Path.cwd(), Path.cwd().parent) if (folder / "data/sample").is_dir())
 scratch = tempfile.TemporaryDirectory()
 store = Backlore(scratch.name)
-store.backfill(data / "sample")
-labels = data / "labels.jsonl"
+store.backfill(SAMPLE)
 
 # %% [markdown]
 # ## The decision, and the sweep behind it
 
 # %%
-tuning = store.tune(labels)
+tuning = store.tune(LABELS)
 print(tuning.document["decision"], tuning.document["reason"], sep="\n")
 print(tuning.sweep.filter(pl.col("threshold") % 1 == 0).select("threshold", "tp", "fp", "fn", "tn", "f1", "kept"))
 
@@ -31,7 +29,7 @@ print(tuning.sweep.filter(pl.col("threshold") % 1 == 0).select("threshold", "tp"
 # %%
 objectives = {"a miss costs 5": {"miss_cost": 5}, "noise costs 5": {"noise_cost": 5}}
 for name, objective in objectives.items():
-    found = store.tune(labels, **objective).document
+    found = store.tune(LABELS, **objective).document
     print(f"{name}: best at {found['best_threshold']}, 95% within {found['interval']}")
 
 # %% [markdown]

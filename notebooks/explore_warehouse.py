@@ -5,16 +5,15 @@
 
 # %%
 import tempfile
-from pathlib import Path
 
 import polars as pl
+from backlore.data import SAMPLE
 
 from backlore import Backlore
 
-data = next(folder / "data" for folder in (Path.cwd(), Path.cwd().parent) if (folder / "data/sample").is_dir())
 scratch = tempfile.TemporaryDirectory()
 store = Backlore(scratch.name)
-store.backfill(data / "sample")
+store.backfill(SAMPLE)
 
 # %% [markdown]
 # ## Where is the lasting work?

@@ -149,8 +149,9 @@ def _python_type(kind: pa.DataType) -> Any:
 
 def _redacted(values: Sequence[Any], redact: Redactor) -> Sequence[Any]:
     """For names and paths, most of which recur. Free text is redacted after merging, a whole memory at a time."""
-    changes = {each: new for each in set(values) if isinstance(each, str) and (new := redact(each)) != each}
-    return [changes.get(each, each) for each in values] if changes else values
+    names = {each for each in values if isinstance(each, str)}
+    changes = {each: new for each in names if (new := redact(each)) != each}
+    return [changes.get(each, each) if isinstance(each, str) else each for each in values] if changes else values
 
 
 def _check(table: str, row: Any) -> None:

@@ -1,5 +1,6 @@
 import json
 import random
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -138,7 +139,11 @@ def test_rescore_says_which_sessions_follow_another_threshold(machine):
 @pytest.mark.parametrize("notebook", sorted((ROOT / "notebooks").glob("*.py")), ids=lambda path: path.stem)
 def test_notebooks_run(machine, notebook):
     result = subprocess.run(
-        [sys.executable, notebook], cwd=notebook.parent, env=machine.env, capture_output=True, text=True
+        [sys.executable, shutil.copy(notebook, machine.work)],
+        cwd=machine.work,
+        env=machine.env,
+        capture_output=True,
+        text=True,
     )
     assert (result.returncode, result.stderr) == (0, "")
     assert "shape: (0," not in result.stdout and result.stdout.endswith(".html\n")
