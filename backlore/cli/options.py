@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from backlore.cli.output import CSV_WANTED
+from backlore.cli.output import CSV_WANTED, TABLE_WANTED
 from backlore.home import Home
 from backlore.model.text import tag_names
 from backlore.model.values import moment, score, space_name
@@ -46,12 +46,14 @@ def announce_dry_run(ctx: click.Context, parameter: click.Parameter, dry: bool) 
 
 
 def json_option(command: Callable[..., Any]) -> Any:
-    """`--json`, and `--csv`, which the printing functions see by themselves."""
+    """`--json`, and `--csv` and `--table`, which the printing functions see by themselves."""
 
-    def remember(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
-        ctx.meta[CSV_WANTED] = wanted or ctx.meta.get(CSV_WANTED)
+    def remember(ctx: click.Context, parameter: click.Parameter, wanted: bool) -> None:
+        if wanted:
+            ctx.meta[str(parameter.name)] = True
 
-    command = click.option("--csv", is_flag=True, expose_value=False, callback=remember, help="Print CSV.")(command)
+    for form, text in ((CSV_WANTED, "Print CSV."), (TABLE_WANTED, "Print for people, in a pipe too.")):
+        command = click.option(f"--{form}", is_flag=True, expose_value=False, callback=remember, help=text)(command)
     return click.option("--json", "as_json", is_flag=True, help="Print JSON on a terminal too.")(command)
 
 

@@ -18,7 +18,7 @@ _GAP = 2
 _NARROWEST_WRAPPED = 36
 _MOST_IN_A_CARD = 8  # columns; a wider row is printed as a record
 _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
-CSV_WANTED = "csv"  # a key of Click's `meta`
+CSV_WANTED, TABLE_WANTED = "csv", "table"  # keys of Click's `meta`
 
 
 class Described(Protocol):
@@ -34,19 +34,19 @@ def _fields_of(row: Printable) -> Mapping[str, Any]:
 
 def wants_json(as_json: bool) -> bool:
     """Whether a program reads the output. `print_json` then writes JSON, or CSV if that was asked for."""
-    return as_json or _wants_csv() or not sys.stdout.isatty()
+    return as_json or _wanted(CSV_WANTED) or not (sys.stdout.isatty() or _wanted(TABLE_WANTED))
 
 
 def print_json(document: Any) -> None:
-    if _wants_csv():
+    if _wanted(CSV_WANTED):
         _print_csv(document["data"] if isinstance(document.get("data"), list) else [document])
     else:
         print(json.dumps(document, default=_plain, indent=2 if sys.stdout.isatty() else None))
 
 
-def _wants_csv() -> bool:
+def _wanted(form: str) -> bool:
     context = click.get_current_context(silent=True)
-    return bool(context and context.meta.get(CSV_WANTED))
+    return bool(context and context.meta.get(form))
 
 
 def _print_csv(rows: Sequence[Mapping[str, Any]]) -> None:

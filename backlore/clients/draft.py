@@ -9,7 +9,7 @@ import msgspec
 
 from backlore.clients import prose, tools
 from backlore.clients.failures import failure_line
-from backlore.model.records import Event, Role
+from backlore.model.records import Action, Event, Role
 from backlore.policy.redaction import may_print_secrets
 
 _MAX_TOKENS = 2**31 - 1
@@ -100,8 +100,10 @@ class Draft:
     def message(self, role: Role, text: str) -> Event | None:
         return self._add(Event(role, text), self.stamp) if text else None
 
-    def call(self, call_id: str | None, tool: str, command: str = "", file: str | None = None) -> Event:
-        action = tools.action_of(tool)
+    def call(
+        self, call_id: str | None, tool: str, command: str = "", file: str | None = None, action: Action | None = None
+    ) -> Event:
+        action = action or tools.action_of(tool)
         event = Event("tool", command if action == "command" else "", tool=tool, action=action, file=file)
         self._calls[call_id] = event
         return self._add(event, self.stamp and f"{self.stamp}{call_id}{file}")

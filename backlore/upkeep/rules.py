@@ -29,6 +29,8 @@ def as_rules(lessons: Sequence[Lesson]) -> str:
 def write_rules(path: str, lessons: Sequence[Lesson]) -> bool:
     """Returns whether the file changed. Every byte outside the block stays, and with no lessons the block goes."""
     file = Path(os.path.realpath(path))
+    if not file.parent.is_dir():
+        raise BackloreError(f"there is no folder {file.parent}")
     old = file.read_bytes() if file.exists() else b""
     if b"\0" in old:
         raise BackloreError(f"{path} is not UTF-8 text, and was left alone")

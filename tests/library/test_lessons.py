@@ -72,7 +72,7 @@ def test_a_lesson_learnt_again_is_one_and_an_overturned_one_is_superseded(machin
 
     [twice] = about(machine, "draft", "--project", "shop")
     assert (twice["sightings"], twice["kind"], twice["standing"]) == (2, "rule", True)
-    assert twice["importance_score"] > once["importance_score"]
+    assert twice["importance_score"] == pytest.approx(min(once["importance_score"] + 1, 10), abs=0.05)
     assert machine.json("show", once["id"])["id"] == twice["id"]
     assert len(machine.query(f"FROM lessons WHERE id = '{twice['id']}'")) == 2
     [new] = about(machine, "install")

@@ -9,6 +9,7 @@ from backlore.cli.output import print_rows, wants_json
 from backlore.cli.reporting import limit_option, nearest_first, pass_filters
 from backlore.home import Home
 from backlore.model.selection import Selection
+from backlore.terminal import say
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -36,4 +37,7 @@ def fix(home: Home, selection: Selection, text: tuple[str, ...], limit: int, as_
         }
         for each in found
     ]
-    print_rows(found if wants_json(as_json) else shown, as_json)
+    if found or wants_json(as_json):
+        print_rows(found if wants_json(as_json) else shown, as_json)
+    else:
+        say("No fix is known: one is named only when a changed command then passed. See also: backlore errors")
