@@ -30,6 +30,7 @@ class Context:
         self.budget, self.most = budget, most
         self.lessons: list[PublishedLesson] = []
         self.twins: set[str] = set()  # memories whose text is there under another's id
+        self.project_names: dict[str, str] = {}  # set where lessons of several projects may meet
         self._lines: list[str] = []
         self._sections: dict[int, tuple[list[str], dict[tuple[str, int], tuple[str, str]]]] = {}
         self._entries: dict[tuple[int, str], Entry] = {}
@@ -56,6 +57,8 @@ class Context:
     def add_lesson(self, lesson: PublishedLesson) -> bool:
         """Whether it fitted."""
         who = "note, " if lesson.kind == "note" else "user, " * lesson.is_persons
+        if project := self.project_names.get(lesson.project_id or ""):
+            who += f"project {as_data(project)}, "
         line = f"- {as_data(lesson.text)} ({who}{local_day(lesson.time)}, {lesson.memory_id})"
         if not self.has_room_for(lesson.memory_id) or not self.budget.spend(*self._frame(), line):
             return False

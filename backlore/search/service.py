@@ -94,6 +94,8 @@ class Search:
     def inject(self, query: str, scopes: list[Scope], filters: Filters, budget: Budget, most: int) -> Context:
         """What to give a session that asked: the answer to a query or, with none, a briefing."""
         context, listener = Context(budget, most), Listener(self.folder)
+        if any("project_id" not in place for scope in scopes for place in scope.places()):
+            context.project_names = self.catalog.names
 
         def answer() -> None:
             self.picker(scopes, listener).answer(Prompt(query), context)

@@ -159,7 +159,7 @@ def _formats(home: Home) -> Iterator[Finding]:
     upgrade = "upgrade Backlore, then: backlore backfill"
     findings = []
     if unknown:
-        types = _some([f"{name} ({files} files)" for name, files in unknown.items()])
+        types = _some([f"{name} ({files} file{'s' * (files != 1)})" for name, files in unknown.items()])
         findings.append(Finding("warning", f"records of unknown types were passed over: {types}", upgrade))
     for reason, has_failed, paths in unread:
         if paths := [path for path in paths if "://" in path or os.path.lexists(file_of(path))]:

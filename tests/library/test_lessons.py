@@ -60,6 +60,20 @@ def test_no_text_contradicts_itself():
         assert relation(claim, claim, both_direct=True) == ("same" if claim.terms else None)
 
 
+def test_a_briefing_across_projects_names_each_lessons_project(machine):
+    taught(machine, "first", NO_DRAFTS)
+    machine.run("backfill")
+    assert "(user, project shop, " in machine.run("inject-context").stdout
+    assert "draft" in briefing(machine) and "project shop" not in briefing(machine)
+
+
+def test_table_prints_for_people_in_a_pipe(machine):
+    taught(machine, "first", NO_DRAFTS)
+    machine.run("backfill")
+    shown = machine.run("lessons", "--table").stdout
+    assert "draft" in shown and '"data"' not in shown
+
+
 def test_a_lesson_learnt_again_is_one_and_an_overturned_one_is_superseded(machine):
     taught(machine, "later", "From now on always use pnpm instead of npm to install packages.", 9)
     taught(machine, "again", NO_DRAFTS.replace("From now on", "I told you:"), 5)
