@@ -2,9 +2,10 @@
 
 from backlore.analysis.distil.plan import SCHEDULED_TOKENS, Job, planned
 from backlore.analysis.distil.route import Route
-from backlore.analysis.distil.run import Distil, Summary, alone
+from backlore.analysis.distil.run import Distil, Summary
 from backlore.flows.steps import job, step, summarise
 from backlore.home import Home
+from backlore.warehouse.connection import only_run
 
 _MODEST_JOB = Job(max_tokens=SCHEDULED_TOKENS)
 
@@ -17,7 +18,7 @@ def distil(route: Route, job: Job = _MODEST_JOB) -> Summary:
     def send() -> Summary:
         return Distil(home, plan, model).run()
 
-    with alone(home):
+    with only_run(home, "distil"):  # two at once would pay for the same sessions
         plan = step(planned)(home, job)
         summary = step(send, repeatable=False)()  # a second try would spend the budget again
     summarise("distil", vars(summary))

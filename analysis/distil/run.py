@@ -1,18 +1,16 @@
 """One run of `distil`: send the planned requests, and commit each answer as it comes."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-import filelock
 import tenacity
 
 from backlore.analysis.distil.answer import Answer, MalformedError, checked_answer
 from backlore.analysis.distil.models import MOST_ANSWER_TOKENS, BusyError, Model, NoAnswerError, Reply
 from backlore.analysis.distil.plan import Plan
 from backlore.analysis.distil.request import Request
-from backlore.errors import BackloreError, StoreBusyError
+from backlore.errors import BackloreError
 from backlore.home import Home
 from backlore.model.selection import Selection
 from backlore.policy.redaction import Redactor
@@ -140,18 +138,6 @@ class Distil:
                 sampler.record_probabilities(db)
         self.summary.lessons += len(lessons)
         self.summary.refused_lessons += answer.refused
-
-
-@contextmanager
-def alone(home: Home) -> Iterator[None]:
-    """Plan and run inside this block. Two runs at once would pay for the same sessions."""
-    home.create()
-    try:
-        lock = filelock.FileLock(home.path("distil.lock")).acquire(0)
-    except filelock.Timeout:
-        raise StoreBusyError(f"another distil on {home.folder} is running") from None
-    with lock:
-        yield
 
 
 def _patiently(model: Model, request: str) -> Reply:

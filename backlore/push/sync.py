@@ -7,13 +7,12 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-import filelock
-
-from backlore.errors import BackloreError, StoreBusyError
+from backlore.errors import BackloreError
 from backlore.home import Home
 from backlore.push.payload import ID_TAG, OURS, REVISION_TAG, Outgoing, outgoing, tag_value
 from backlore.push.trix import Account, Copy, RejectedError, Trix, UnavailableError
 from backlore.settings import DEFAULT_SPACE
+from backlore.warehouse.connection import only_run
 from backlore.warehouse.push_ledger import Entry, read_ledger, still_stored, write_ledger
 from backlore.warehouse.runs import record_run
 from backlore.warehouse.sendable import deleted_ids, held_spaces, space_names
@@ -74,7 +73,7 @@ class Push:
 
     def run(self, on_progress: Callable[[int, int], None] | None = None) -> Summary:
         started = time.monotonic()
-        with closing(Trix(self._home, self._account)) as trix, _alone(self._home):
+        with closing(Trix(self._home, self._account)) as trix, only_run(self._home, "push"):
             with writing(self._home, indexed=False) as store:
                 changes, has_ledger = self._plan(store), read_ledger(store.db, self._account.target)
             if not has_ledger:
@@ -201,14 +200,3 @@ def _prune(trix: Trix, memory_id: str, wanted: Outgoing | None) -> list[str]:
 
 def _new_operation() -> str:
     return os.urandom(16).hex()
-
-
-@contextmanager
-def _alone(home: Home) -> Iterator[None]:
-    home.create()
-    try:
-        lock = filelock.FileLock(home.path("push.lock")).acquire(0)
-    except filelock.Timeout:
-        raise StoreBusyError(f"another push from {home.folder} is running") from None
-    with lock:
-        yield

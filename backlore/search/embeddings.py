@@ -34,23 +34,25 @@ class _Tokenizer(msgspec.Struct):
 
 
 class Table:
-    """The word pieces that lower-case words can use, each with its row of `vectors`."""
+    """The word pieces that lower-case words can use. A piece's vector is its row of `quantised` times its scale."""
 
-    def __init__(self, pieces: Sequence[str], vectors: Matrix) -> None:
-        self.rows, self.vectors = {piece: row for row, piece in enumerate(pieces)}, vectors
+    def __init__(self, pieces: Sequence[str], quantised: NDArray[np.int8], scales: Matrix) -> None:
+        self.rows = {piece: row for row, piece in enumerate(pieces)}
+        self.quantised, self.scales = quantised, scales
 
     def save(self, folder: str) -> None:
         """In the form that a query maps into memory."""
         records = sorted((piece.encode().ljust(RECORD_BYTES), row) for piece, row in self.rows.items())
-        vectors = self.vectors[[row for _, row in records]]
-        Path(folder, VECTORS).write_bytes(quantised_rows(vectors).tobytes())
-        Path(folder, SCALES).write_bytes(_scales(vectors).tobytes())
+        order = [row for _, row in records]
+        Path(folder, VECTORS).write_bytes(self.quantised[order].tobytes())
+        Path(folder, SCALES).write_bytes(self.scales[order].tobytes())
         Path(folder, PIECES).write_bytes(b"".join(record for record, _ in records))
 
     def embed(self, words: Sequence[str]) -> Matrix:
         """One vector for each word: the sum of its pieces. Common words have short vectors."""
         pieces = [pieces_of(word, self.rows.get) for word in words]
-        return sum_rows(self.vectors, [row for each in pieces for row in each], [len(each) for each in pieces])
+        used, rows = np.unique(np.array([row for each in pieces for row in each], np.intp), return_inverse=True)
+        return sum_rows(self.quantised[used] * self.scales[used, None], rows, [len(each) for each in pieces])
 
 
 @cache
@@ -86,7 +88,7 @@ def read_model(tokenizer_path: str, weights_path: str) -> Table:
     vectors = matrix[tensors["mapping"][chosen] if "mapping" in tensors else chosen].astype(np.float32)
     if "weights" in tensors:
         vectors *= tensors["weights"][chosen, None]
-    return Table(list(usable), vectors)
+    return Table(list(usable), quantised_rows(vectors), _scales(vectors))
 
 
 def quantised_rows(vectors: Matrix) -> NDArray[np.int8]:
@@ -103,7 +105,7 @@ def _scales(vectors: Matrix) -> Matrix:
 def _saved_table(folder: str) -> Table:
     pieces = Path(folder, PIECES).read_bytes().decode().split()
     rows = np.fromfile(Path(folder, VECTORS), np.int8).reshape(len(pieces), -1)
-    return Table(pieces, rows * np.fromfile(Path(folder, SCALES), np.float32)[:, None])
+    return Table(pieces, rows, np.fromfile(Path(folder, SCALES), np.float32))
 
 
 def sum_rows(matrix: Matrix, rows: ArrayLike, counts: ArrayLike) -> Matrix:

@@ -17,7 +17,7 @@ from backlore.search.part import HEAD, PLACE_BITS
 from backlore.search.passages import Document, Passage, parts_of
 from backlore.search.scope import facets_of
 
-_PASSAGES_AT_ONCE = 1500
+_PASSAGES_AT_ONCE = 500
 _WRITER_BYTES = 15_000_000  # the least that Tantivy takes
 
 

@@ -26,7 +26,7 @@ class Lexicon(dict[str, bytes]):
         self.is_ascii = np.empty(0, bool)
         self.lengths = np.empty(0, np.float32)  # of the words' vectors; common English words have short ones
         # Rows that were never written take no memory, and there is no copy as the lexicon grows.
-        self.vectors: Matrix = np.empty((_MOST_WORDS, min(_VECTOR_WIDTH, table.vectors.shape[1])), np.float32)
+        self.vectors: Matrix = np.empty((_MOST_WORDS, min(_VECTOR_WIDTH, table.quantised.shape[1])), np.float32)
 
     def read(self, texts: Iterable[str]) -> tuple[NDArray[np.uint32], NDArray[np.intp]]:
         """The numbers of all the texts' words in a row, and how many words each text has."""

@@ -29,7 +29,7 @@ from backlore.warehouse.projects import catalog_of
 from backlore.warehouse.thresholds import apply_thresholds
 
 _TOKEN = "token"  # a file in the index, and a row in the warehouse, that change together with each publication
-_SESSIONS_AT_ONCE, _OTHERS_FOR_A_SESSION = 400, 25
+_SESSIONS_AT_ONCE, _OTHERS_FOR_A_SESSION = 100, 25
 _WANTED = """
 SELECT id, c.kind, hash(
     c.title, c.summary, c.project, c.project_id, c.space, c.tags, c.topics, c.files, c.importance_score, c.created_at,

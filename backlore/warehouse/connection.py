@@ -32,7 +32,7 @@ from backlore.warehouse.thresholds import apply_thresholds
 
 __all__ = [
     "Connection", "Row", "among", "column", "connect", "get_state", "insert", "is_writable", "literal", "locked",
-    "reading", "rows", "set_state", "snapshot", "staged",
+    "only_run", "reading", "rows", "set_state", "snapshot", "staged",
 ]  # fmt: skip
 
 LOCK_WAIT_SECONDS = 600
@@ -65,6 +65,20 @@ def locked(home: Home) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def only_run(home: Home, job: str) -> Iterator[None]:
+    """Refuse at once if this job is already running on the store."""
+    import filelock
+
+    home.create()
+    try:
+        lock = filelock.FileLock(home.path(f"{job}.lock")).acquire(0)
+    except filelock.Timeout:
+        raise StoreBusyError(f"another {job} is running on {home.folder}") from None
+    with lock:
+        yield
 
 
 def is_writable(home: Home) -> bool:

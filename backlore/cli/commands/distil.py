@@ -54,7 +54,8 @@ def distil(home: Home, dry_run: bool, yes: bool, prefect: bool, as_json: bool, *
     """Have a language model write the lessons of the sessions that it has not read, the likeliest first."""
     from backlore.analysis.distil.plan import Job, planned
     from backlore.analysis.distil.route import Route
-    from backlore.analysis.distil.run import Distil, alone
+    from backlore.analysis.distil.run import Distil
+    from backlore.warehouse.connection import only_run
 
     options["folder"] = options["command"] and (options["folder"] or os.getcwd())
     route = Route(**{name: options.pop(name) for name in vars(Route())})
@@ -68,7 +69,7 @@ def distil(home: Home, dry_run: bool, yes: bool, prefect: bool, as_json: bool, *
     for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
         if signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), signal.default_int_handler)
-    with alone(home):
+    with only_run(home, "distil"):  # two at once would pay for the same sessions
         plan = planned(home, job)
         if plan.requests and not yes:
             cost = f"{plan.sessions} sessions to {route}: about {plan.tokens:,} tokens, and the answers"
