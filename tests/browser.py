@@ -23,7 +23,7 @@ def open_page(browser):
     """Opens a file. Fails the test on any console message, script error, request or markup that took effect."""
     page, faults, requests, opened = browser.new_page(), [], [], []
     page.on("console", lambda message: faults.append(message.text))
-    page.on("pageerror", faults.append)
+    page.on("pageerror", lambda event: faults.append(event))
     page.on("request", lambda request: requests.append(request.url))
 
     def go(path):
