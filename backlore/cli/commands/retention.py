@@ -17,10 +17,11 @@ if TYPE_CHECKING:
 
 _COLUMNS = ("id", "zone", "project", "title", "reason")
 _SHOWN_IN_STATUS = 10
+_ACTIONS = ("status", "stale", "archive", "restore")
 
 
 @click.command()
-@click.argument("action", type=click.Choice(["status", "stale", "archive", "restore"]), default="status")
+@click.argument("action", type=click.Choice(_ACTIONS), default="status", metavar=f"[{'|'.join(_ACTIONS)}]")
 @click.argument("given", metavar="[ID]...", nargs=-1)
 @pass_selection
 @dry_option
