@@ -7,9 +7,9 @@
 import tempfile
 
 import polars as pl
-from backlore.data import LABELS, SAMPLE
 
 from backlore import Backlore
+from backlore.data import LABELS, SAMPLE
 
 scratch = tempfile.TemporaryDirectory()
 store = Backlore(scratch.name)
