@@ -6,12 +6,11 @@ from typing import Any
 
 import polars as pl
 
-from backlore.analysis.frames import frame
+from backlore.analysis.frames import frame, stored_features
 from backlore.analysis.pipeline.backfill import Backfill, Request
 from backlore.analysis.pipeline.workers import analyse_batch
 from backlore.analysis.reports.history import write_history
 from backlore.analysis.reports.pages import write_report
-from backlore.analysis.scoring.features import stored_features
 from backlore.analysis.tuning import run
 from backlore.analysis.tuning.objective import Objective
 from backlore.analytics.prices import snapshot_for

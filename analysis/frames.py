@@ -2,8 +2,15 @@
 
 import polars as pl
 
+from backlore.analysis.scoring.features import COMPONENTS
 from backlore.warehouse.connection import Connection
+from backlore.warehouse.scoring import feature_table
 
 
 def frame(db: Connection, query: str) -> pl.DataFrame:
     return pl.DataFrame(db.sql(query).to_arrow_table())
+
+
+def stored_features(db: Connection) -> pl.DataFrame:
+    """What `features_of` gave for every session in the warehouse, ordered by `id`."""
+    return pl.DataFrame(feature_table(db, COMPONENTS))

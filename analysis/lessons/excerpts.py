@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby, islice
 from typing import NamedTuple
 
@@ -69,7 +70,7 @@ def excerpts_of(candidates: pl.DataFrame, signs: Signs, odds: Floats) -> tuple[l
     lesson, standing = chance(odds[0]), chance(odds[1])
     worth = np.maximum(lesson, standing * _LEAST_CHANCE / _LEAST_STANDING_CHANCE)
     likely = np.flatnonzero((worth >= _LEAST_CHANCE) & candidates.select(_STATES_SOMETHING).to_series().to_numpy())
-    near = np.unique((likely[:, None] + np.arange(-2, 3)).clip(0, max(len(candidates) - 1, 0)))
+    near = np.flatnonzero(np.bincount((likely[:, None] + np.arange(-2, 3)).clip(0, max(len(worth) - 1, 0)).ravel()))
     table = candidates.with_columns(is_chatter=_IS_CHATTER, chance=pl.Series(worth)).select(Sentence._fields)[near]
     sentences = dict(zip(near.tolist(), map(Sentence._make, table.iter_rows()), strict=True))
     excerpts: list[Excerpt] = []
@@ -126,11 +127,16 @@ def _with_neighbours(row: int, sentences: dict[int, Sentence], taken: set[int]) 
         rows = sorted([*rows, max(welcome)[1]])
 
 
+@lru_cache(maxsize=30_000)
+def _stems_of(chunk: str) -> set[str]:
+    return set(_STEMS.findall(chunk)) - _COMMON_STEMS
+
+
 def _compared(excerpts: Sequence[Excerpt]) -> Floats:
     """A column for each of `_COMPARISONS`. What a better excerpt says is not new; what worse ones echo matters."""
     mains = [each.main for each in excerpts]
     texts = (" ".join(part.text for part in each.sentences) for each in excerpts)
-    stems = [sorted(set(_STEMS.findall(text[: 2 * MAX_TEXT].lower())) - _COMMON_STEMS) for text in texts]
+    stems = [sorted(set().union(*map(_stems_of, text[: 2 * MAX_TEXT].lower().split()))) for text in texts]
     columns: dict[str, int] = {}
     places = [columns.setdefault(stem, len(columns)) for own in stems for stem in own]
     counts = np.array([len(own) for own in stems])

@@ -11,12 +11,12 @@ from backlore.analysis.pipeline import version
 from backlore.analysis.pipeline.refresh import rederive, refresh, stale_sessions
 from backlore.analysis.pipeline.summary import TOO_OLD, Failure, Summary
 from backlore.analysis.pipeline.version import Analyser, Recipe
-from backlore.analysis.pipeline.workers import Runner, run_locally
+from backlore.analysis.pipeline.workers import Runner, run_locally, worker_count
 from backlore.clients.registry import transcript_folders
 from backlore.git.request import GitRequest
 from backlore.home import Home
 from backlore.ingest.discover import discover, located, units_of
-from backlore.ingest.plan import Plan, batches, plan, size_of
+from backlore.ingest.plan import Plan, batches, plan, shares_of, size_of
 from backlore.ingest.rerun import remember_backfill
 from backlore.ingest.sweep import Sweep
 from backlore.logs import ACTIVITY, log
@@ -39,7 +39,7 @@ from backlore.writer.transaction import Store, rehearsing, writing
 
 __all__ = ["Backfill", "Request", "Summary"]
 
-BATCH_BYTES = 128 << 20
+BATCH_BYTES = 192 << 20
 BATCH_SESSIONS = 2500
 _SHARE_OF_THE_STORE = 0.05
 _IDS_IN_THE_LOG = 50
@@ -80,6 +80,7 @@ class Backfill:
         self._stored: set[str] = set()
         self._stale: list[str] = []
         self._held = 0  # sessions in the store at the start
+        self._workers = 1
         self._is_followed = False  # whether another commit comes after this one
         self._units: list[Unit] = []
         self._started, self._started_ns = time.monotonic(), time.time_ns()
@@ -111,7 +112,7 @@ class Backfill:
             waiting.append(batch)
             ids |= arrived
             enough = min((self._held + len(self._changed)) * _SHARE_OF_THE_STORE, BATCH_SESSIONS)
-            if number == count or len(ids) >= enough:
+            if number == count or (len(ids) >= enough and number % self._workers == 0):
                 self._is_followed = number < count
                 yield joined(waiting)
                 waiting, ids = [], set()
@@ -130,11 +131,16 @@ class Backfill:
             store.is_followed = bool(planned.to_read)
         recipe = Recipe(analyser, tuple(settings.redact), erased)
         # Without workers, the analyse step shares this process's memory with the writer.
-        most_bytes = BATCH_BYTES if allowed_cpus() > 1 else BATCH_BYTES // 2
-        return list(batches(planned.to_read, most_bytes, BATCH_SESSIONS)), recipe
+        self._workers = worker_count(shares_of(planned.to_read))
+        most_bytes = BATCH_BYTES if self._workers > 1 else BATCH_BYTES // 3
+        return list(batches(planned.to_read, self._workers, most_bytes, BATCH_SESSIONS)), recipe
 
     def commit(self, batch: Batch) -> None:
         """Safe to repeat after a fault."""
+        if self._workers > 1 and not self.request.dry_run:
+            from backlore.search.indexer import expect
+
+            expect(batch.messages(), self._settings.embedding_model)
         with self._open(self.home) as store:
             changed = self.write(store, batch)
             stored = selected_ids(store.db, Selection(ids=changed, state=State.STORED)) if changed else []
@@ -183,7 +189,7 @@ class Backfill:
                 summary.count(SourceFile(source.path, status="skipped", reason=reason) for source in unit)
             else:
                 wanted.append(unit)
-        planned = plan(store.db, store.folders, wanted)
+        planned = plan(store.db, store.folders.allows, wanted)
         summary.count(planned.unchanged, unchanged=True)
         return planned, summary
 

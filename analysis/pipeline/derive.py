@@ -75,11 +75,6 @@ def derive(sessions: pl.DataFrame, events: pl.DataFrame, analyser: Analyser) -> 
     )
 
 
-def warm_up() -> None:
-    """Load what `derive` needs, and so import this module, while something else is being waited for."""
-    load_model(Analyser.shipped().lesson_model)
-
-
 def _excerpt(said: Sequence[str]) -> str:
     """Where entities are looked for: as many whole texts as there is room for."""
     text = "\n".join(said)

@@ -51,6 +51,11 @@ def analyse(units: Sequence[Unit], recipe: Recipe) -> Batch:
     return Batch(files, sessions_rows, events, derived, subagents, event_table(usage, numbered=False))
 
 
+def warm_up() -> None:
+    """Compile what every batch needs. It starts none of polars' threads, so the process can still fork."""
+    Redactor()
+
+
 def events_frame(sessions: Sequence[Session]) -> pl.DataFrame:
     """The events that `derive` gets for these sessions."""
     return pl.DataFrame(event_table({session.session_id: _own_events(session) for session in sessions}))

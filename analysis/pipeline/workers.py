@@ -1,29 +1,40 @@
-"""Runs the analyse step on this machine's cores."""
+"""Runs the analyse step on this machine's cores. It imports little, so that workers can start before DuckDB loads."""
 
 from __future__ import annotations
 
 import gc
 import os
+import signal
+import sys
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from backlore.analysis.pipeline.version import Recipe
+from backlore.clients.registry import transcript_folders
 from backlore.errors import BackloreError
+from backlore.home import Home
+from backlore.ingest.discover import discover
+from backlore.ingest.plan import shares_of
 from backlore.model.source import Unit
 from backlore.terminal import say
 from backlore.warehouse.allowance import allowed_cpus, allowed_memory
-from backlore.writer.batch import Batch
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
     from multiprocessing.process import BaseProcess
 
+    from backlore.analysis.pipeline.version import Recipe
+    from backlore.writer.batch import Batch
+
 # Takes the batches to analyse, and yields the results in any order.
-Runner = Callable[[Sequence[list[Unit]], Recipe], Generator[Batch, None, None]]
+Runner = Callable[[Sequence[list[Unit]], "Recipe"], Generator["Batch", None, None]]
 MAX_WORKERS = 4  # beyond this the one writer is the limit, and each worker costs memory
 _WRITER_BYTES, _WORKER_BYTES = 400 << 20, 300 << 20  # the most that each is expected to hold
+_DIED = "a worker process died, perhaps for lack of memory; run again to go on from here"
+_MAY_FORK = sys.platform == "linux"  # the libraries of macOS do not survive it
 
 
 def analyse_batch(units: list[Unit], recipe: Recipe) -> Batch:
@@ -39,77 +50,130 @@ def worker_count(batches: int) -> int:
     return max(min(count, (allowed_memory() - _WRITER_BYTES) // _WORKER_BYTES), 1)
 
 
-def run_locally(batches: Sequence[list[Unit]], recipe: Recipe) -> Generator[Batch, None, None]:
+@contextmanager
+def head_start(home: Home, paths: Sequence[str]) -> Iterator[Runner]:
+    """`run_locally`. For a new store, where every file is work, the workers start before the run is planned."""
+    with closing(_Workers()) as workers:
+        if not os.path.exists(home.warehouse) and not any("://" in path for path in paths):
+            units = [(source,) for source in discover(paths or transcript_folders())]
+            # Until DuckDB is loaded this process has no threads, and a fork of it spares a second start-up.
+            method = "fork" if _MAY_FORK and "duckdb" not in sys.modules else "spawn"
+            workers.start(worker_count(shares_of(units)), method)
+        yield partial(run_locally, workers=workers)
+
+
+def run_locally(
+    batches: Sequence[list[Unit]], recipe: Recipe, workers: _Workers | None = None
+) -> Generator[Batch, None, None]:
     if len(batches) > 1 and (memory := allowed_memory()) < _WRITER_BYTES:
         # The system may kill this process without a word, so the word comes first.
         say(f"Only {memory >> 20} MB of memory is allowed. If this runs out, the next run goes on from where it was.")
-    if (workers := worker_count(len(batches))) == 1:
-        yield from (analyse_batch(units, recipe) for units in batches)
-        return
-    import multiprocessing
-    from concurrent.futures import Future, ThreadPoolExecutor
-    from queue import SimpleQueue
+    with closing(workers or _Workers()) as workers:
+        if not workers.pipes:
+            workers.start(worker_count(len(batches)))
+        if workers.pipes:
+            yield from workers.analyse(batches, recipe)
+        else:
+            yield from (analyse_batch(units, recipe) for units in batches)
 
-    # Each worker has a pipe of its own. A process pool shares one, and hangs if a worker dies while writing to it.
-    idle: SimpleQueue[Connection[Any, Any]] = SimpleQueue()
 
-    def ask(units: list[Unit]) -> Batch:
-        pipe = idle.get()
-        try:
-            pipe.send((units, recipe))
-            answer: Batch | Exception = pipe.recv()
-        except (EOFError, OSError):
-            answer = BackloreError("a worker process died, perhaps for lack of memory; run again to go on from here")
-        finally:
+class _Workers:
+    """Each worker has a pipe of its own. A process pool shares one, and hangs if a worker dies while writing to it."""
+
+    def __init__(self) -> None:
+        self.pipes: list[Connection[Any, Any]] = []
+        self._leaders: list[BaseProcess] = []
+
+    def start(self, count: int, method: str = "spawn") -> None:
+        """Where it may, one process loads the libraries and then forks the others."""
+        if count == 1:
+            return
+        import multiprocessing
+
+        # A file in the working folder must not stand in for a library.
+        os.environ["PYTHONSAFEPATH"] = "1"
+        context: Any = multiprocessing.get_context(method)
+        for size in [count] if _MAY_FORK else [1] * count:
+            ours, theirs = zip(*(context.Pipe() for _ in range(size)), strict=True)
+            (leader := context.Process(target=_lead, args=(theirs, os.getpid(), gc.get_threshold()))).start()
+            self._leaders.append(leader)
+            self.pipes += ours
+            for pipe in theirs:
+                pipe.close()
+
+    def analyse(self, batches: Sequence[list[Unit]], recipe: Recipe) -> Iterator[Batch]:
+        from concurrent.futures import Future, ThreadPoolExecutor
+        from queue import SimpleQueue
+
+        idle: SimpleQueue[Connection[Any, Any]] = SimpleQueue()
+        for pipe in self.pipes:
             idle.put(pipe)
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
 
-    # A file in the working folder must not stand in for a library.
-    os.environ["PYTHONSAFEPATH"] = "1"
-    context, threads = multiprocessing.get_context("spawn"), ThreadPoolExecutor(workers)
-    processes, waiting, running = [], deque(batches), deque[Future[Batch]]()
-    try:
-        for _ in range(workers):
-            ours, theirs = context.Pipe()
-            with theirs:
-                (process := context.Process(target=_work, args=(theirs, os.getpid(), gc.get_threshold()))).start()
-            processes.append(process)
-            idle.put(ours)
-        while waiting or running:
-            while waiting and len(running) <= workers + 1:
-                running.append(threads.submit(ask, waiting.popleft()))
-            batch = running.popleft().result()
-            if not (waiting or running):
-                _end(processes)  # the last commit needs the most memory
-            yield batch
-    finally:
-        _end(processes)
-        threads.shutdown(cancel_futures=True)
+        def ask(units: list[Unit]) -> Batch:
+            pipe = idle.get()
+            try:
+                pipe.send((units, recipe))
+                answer: Batch | Exception = pipe.recv()
+            except (EOFError, OSError):
+                answer = BackloreError(_DIED)
+            finally:
+                idle.put(pipe)
+            if isinstance(answer, Exception):
+                raise answer
+            return answer
+
+        threads, waiting, running = ThreadPoolExecutor(len(self.pipes)), deque(batches), deque[Future["Batch"]]()
+        try:
+            while waiting or running:
+                while waiting and len(running) <= len(self.pipes) + 1:
+                    running.append(threads.submit(ask, waiting.popleft()))
+                import_module("backlore.search.indexer"), import_module("pyarrow")  # while there is time
+                batch = running.popleft().result()
+                if not (waiting or running):
+                    self._kill()  # the last commit needs the most memory
+                yield batch
+        finally:
+            self._kill()
+            threads.shutdown(cancel_futures=True)
+
+    def close(self) -> None:
+        self._kill()
+        while self._leaders:
+            self._leaders.pop().join()
+        while self.pipes:
+            self.pipes.pop().close()
+
+    def _kill(self) -> None:
+        for leader in self._leaders:
+            leader.kill()
+            if _MAY_FORK and leader.pid:
+                with suppress(ProcessLookupError):
+                    os.killpg(leader.pid, signal.SIGKILL)
 
 
-def _end(processes: Sequence[BaseProcess]) -> None:
-    for process in processes:
-        process.kill()
-        process.join()
-
-
-def _work(pipe: Connection[Any, Any], parent: int, thresholds: tuple[int, int, int]) -> None:
-    import signal
-
+def _lead(pipes: Sequence[Connection[Any, Any]], parent: int, thresholds: tuple[int, int, int]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if _MAY_FORK:
+        os.setpgid(0, 0)  # so that its forks are killed with it
+    gc.set_threshold(*thresholds)
+    os.environ.update(POLARS_MAX_THREADS="1")
+    from backlore.analysis.pipeline.step import warm_up
     from backlore.processes import end_with
 
-    gc.set_threshold(*thresholds)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    warm_up()
+    gc.freeze()  # a collection would copy the pages that the forks share
+    own = next((pipe for pipe in pipes[1:] if os.fork() == 0), pipes[0])
+    for pipe in pipes:
+        if pipe is not own:
+            pipe.close()
     end_with(parent)
     if hasattr(os, "nice"):
         os.nice(1)  # the writer goes first, since the run ends when it does
-    os.environ.update(POLARS_MAX_THREADS="1")
     with suppress(EOFError, OSError):  # the parent has gone
-        while job := pipe.recv():
+        while job := own.recv():
             try:
                 answer: Batch | Exception = analyse_batch(*job)
             except Exception as error:
                 answer = error
-            pipe.send(answer)
+            own.send(answer)
+    os._exit(0)

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 import polars as pl
 
 from backlore.analysis.text.sentences import ENGINE
-from backlore.warehouse.connection import Connection
-from backlore.warehouse.scoring import feature_table
 
 # A share is taken of this many sentences more than there are, so that one sentence in five is not yet a pattern.
 _SMOOTHING = 100
@@ -86,11 +84,6 @@ def features_of(sessions: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame
         .with_columns(pl.when(pl.exclude("id") != 0).then(pl.exclude("id")).otherwise(0.0))
         .collect(engine=ENGINE)
     )
-
-
-def stored_features(db: Connection) -> pl.DataFrame:
-    """The same frame for every session in the warehouse, ordered by `id`."""
-    return pl.DataFrame(feature_table(db, COMPONENTS))
 
 
 def _from_counts() -> dict[str, pl.Expr]:

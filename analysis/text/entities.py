@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from backlore.analysis.text.vocabulary import (
@@ -60,7 +61,7 @@ _PHRASES = re.compile(
 def entities_in(text: str, spacy_model: str = "") -> Mentions:
     """`spacy_model` names a trained spaCy pipeline, whose named entities are added to what the rules find."""
     found: Mentions = Counter()
-    for chunk, count in Counter(text.split()).items():
+    for chunk, count in Counter(filter(_named_in, text.split())).items():
         for entity in _named_in(chunk):
             found[entity] += count
     for phrase in _PHRASES.finditer(text):
@@ -68,7 +69,8 @@ def entities_in(text: str, spacy_model: str = "") -> Mentions:
             found["technology", name] += 1
         else:
             *before, marker = _words(phrase[0].lower())
-            after = _words(text[phrase.end() : phrase.end() + _MAX_ENTITY])[:7]
+            following = _TOKEN.finditer(text[phrase.end() : phrase.end() + _MAX_ENTITY])
+            after = [token[0] for token in islice(following, 7 if marker in _INSTALL_VERBS else 2)]
             found.update(_marked("".join(before), marker, after))
     if spacy_model:
         named = _pipeline(spacy_model)(text).ents
@@ -84,7 +86,7 @@ def _words(text: str) -> list[str]:
 def _named_in(chunk: str) -> list[tuple[str, str]]:
     """The entities that a word is by itself."""
     found = []
-    for word in _words(chunk):
+    for word in [chunk] if chunk.isascii() and chunk.isalnum() and len(chunk) <= _MAX_ENTITY else _words(chunk):
         if (shape := _shape(word)) in _SHAPED_KINDS:
             found.append((shape, word.lstrip("@") if shape == "file" else word))
         if name := _SPELLINGS.get(word.lower()) or (word in _CAPITALISED and word.lower()):

@@ -57,6 +57,8 @@ def _words(text: str) -> list[str]:
 def _chunk_words(chunk: str) -> tuple[str, ...]:
     if _REFERENCE.search(chunk) and chunk.replace("’", "").isascii():
         return ("",)
+    if chunk.isascii() and chunk.isalpha():
+        return (_telling(chunk),)
     return tuple(map(_telling, _TOKEN.findall(chunk)))
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from backlore.analysis.frames import stored_features
 from backlore.analysis.labels.importing import Problem, read_labels
-from backlore.analysis.scoring.features import stored_features
 from backlore.analysis.scoring.scorer import Scorer
 from backlore.analysis.tuning.sweep import Sample
 from backlore.home import Home

@@ -188,6 +188,8 @@ def abandoned(parents: dict[str, str | None], branch_starts: set[str], *, revisi
     node, child = next(reversed(parents), None), None
     while node in parents and node not in next_live:
         next_live[node], node, child = child, parents[node], node
+    if branch_starts <= next_live.keys():
+        return set()
     fork_of: dict[str, str | None] = {}
     start_of: dict[str, str] = {}
     passed: set[str | None] = set()

@@ -1,6 +1,7 @@
 """Finds the one line of a failed call's output that tells the cause."""
 
 import re
+from functools import lru_cache
 
 import re2
 
@@ -110,6 +111,7 @@ def _without_passed_tests(output: str) -> str:
     return output[thrown[-1] if thrown else failed : failed] + "\n" + output[failed + 1 :].partition("\n")[0]
 
 
+@lru_cache(maxsize=4096)  # a command that is tried again prints much the same
 def _kind(line: str) -> int:
     return int(min(_RULES.Match(line.encode(errors="replace")) or [_SAYS_NOTHING]))
 

@@ -16,7 +16,7 @@ from backlore.errors import BackloreError
 MAX_LINE_BYTES = 64 << 20
 MAX_DOCUMENT_BYTES = 4 * MAX_LINE_BYTES
 DAMAGED = "its JSON is cut off or damaged"
-_BUFFER_BYTES = 1 << 20
+_BUFFER_BYTES = 1 << 16
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _BOM = b"\xef\xbb\xbf"
 _MAX_NAMED = 20

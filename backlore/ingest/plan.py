@@ -1,20 +1,20 @@
 """Decides what to read, and cuts it into batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from math import ceil
 
 from backlore.model.source import Source, Unit
-from backlore.warehouse.connection import Connection
-from backlore.writer.folders import Folders
+from backlore.warehouse.queries import Connection
 from backlore.writer.source_files import EXCLUDED, SourceFile, recorded_files
 
-__all__ = ["READER_VERSION", "Plan", "Unit", "batches", "plan", "size_of"]
+__all__ = ["READER_VERSION", "Plan", "Unit", "batches", "plan", "shares_of", "size_of"]
 
 # Raise it when the readers would get more out of a file that they have read before.
 READER_VERSION = 2
 
 _FEW_FILES = 50
-_LEAST_BYTES = 48 << 20
+_LEAST_BYTES, _LEAST_UNITS = 12 << 20, 500  # for a worker to save more time than it takes to start
 
 
 @dataclass
@@ -23,7 +23,8 @@ class Plan:
     unchanged: list[SourceFile] = field(default_factory=list)
 
 
-def plan(db: Connection, folders: Folders, units: Sequence[Unit]) -> Plan:
+def plan(db: Connection, allows: Callable[[str | None], bool], units: Sequence[Unit]) -> Plan:
+    """`allows` says whether a folder may be stored now."""
     seen = recorded_files(db, [source.path for unit in units for source in unit] if len(units) < _FEW_FILES else None)
 
     def is_unchanged(source: Source) -> bool:
@@ -31,7 +32,7 @@ def plan(db: Connection, folders: Folders, units: Sequence[Unit]) -> Plan:
         return source.path in seen and all(
             (file.size, file.modified_ns, file.stamp, file.reader) == version
             and file.status != "failed"
-            and not (file.reason == EXCLUDED and folders.allows(file.folder))
+            and not (file.reason == EXCLUDED and allows(file.folder))
             for file in seen[source.path]
         )
 
@@ -44,20 +45,28 @@ def plan(db: Connection, folders: Folders, units: Sequence[Unit]) -> Plan:
     return result
 
 
-def batches(units: Sequence[Unit], max_bytes: int, max_units: int) -> Iterator[list[Unit]]:
-    """Large at first, since each commit has a fixed cost; smaller towards the end, which nothing overlaps."""
-    left = size_of(units)
-    batch: list[Unit] = []
-    size = 0
+def shares_of(units: Sequence[Unit]) -> int:
+    """Among how many workers these are worth dividing."""
+    return min(len(units), max(size_of(units) // _LEAST_BYTES, len(units) // _LEAST_UNITS, 1))
+
+
+def batches(units: Sequence[Unit], workers: int, max_bytes: int, max_units: int) -> Iterator[list[Unit]]:
+    """As few as the limits allow, since each has a fixed cost, in rounds of one for each worker.
+
+    The time that a byte takes differs by client and by project, so a round's files are dealt out like cards.
+    """
+    total = size_of(units)
+    rounds = ceil(max(total / max_bytes, len(units) / max_units, 1) / workers)
+    hands: list[list[Unit]] = [[] for _ in range(workers)]
+    sizes = [0] * workers
     for unit in units:
-        batch.append(unit)
-        size += size_of([unit])
-        is_full = size >= min(max(left * 0.4, _LEAST_BYTES), max_bytes) and left - size > _LEAST_BYTES / 2
-        if is_full or len(batch) >= max_units:
-            yield batch
-            batch, left, size = [], left - size, 0
-    if batch:
-        yield batch
+        lightest = sizes.index(min(sizes))
+        hands[lightest].append(unit)
+        sizes[lightest] += size_of([unit]) + 1
+        if sum(sizes) > total / rounds + len(units) or len(hands[lightest]) >= max_units:
+            yield from filter(None, hands)
+            hands, sizes = [[] for _ in range(workers)], [0] * workers
+    yield from filter(None, hands)
 
 
 def size_of(units: Sequence[Unit]) -> int:

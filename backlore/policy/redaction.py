@@ -54,10 +54,13 @@ class Redactor:
         """A function that redacts, and also hides every secret of these texts wherever it is repeated."""
         scans = {text: self.scan(text) for text in set(texts) if text}
         repeats = _Repeats(secret for data, spans in scans.values() if spans for secret in _secrets(data, spans))
+        has_repeats = bool(repeats)
 
         def hide(text: str) -> str:
             data, spans = scans.get(text) or self.scan(text)
-            return _hide(data, [*spans, *repeats.find(data)] if repeats else spans)
+            if has_repeats:
+                spans = [*spans, *repeats.find(data)]
+            return _hide(data, spans) if spans else data.decode()
 
         return hide
 
@@ -84,8 +87,9 @@ def printable(text: str) -> str:
 def may_print_secrets(command_or_file: str) -> bool:
     """Whether a tool call's output is worth scanning for secrets that the dialogue may repeat."""
     text = command_or_file  # this runs for every call, and `in` is far cheaper than a pattern
-    is_near = "env" in text or "secret" in text or "credentials" in text or "rc" in text or "pgpass" in text
-    return (is_near or "tfvars" in text) and bool(_secret_sources().Match(text.encode(errors="replace")))
+    is_near = "env" in text or "secret" in text or "credentials" in text or "pgpass" in text or "tfvars" in text
+    is_near = is_near or ("rc" in text and "rc" in text.replace("src", ""))
+    return is_near and bool(_secret_sources().Match(text.encode(errors="replace")))
 
 
 def own_rule(pattern: str) -> Rule:

@@ -111,12 +111,13 @@ def _saved_table(folder: str) -> Table:
 def sum_rows(matrix: Matrix, rows: ArrayLike, counts: ArrayLike) -> Matrix:
     """Cut `rows` into consecutive groups of the given sizes, and sum each group's rows of the matrix."""
     sizes, chosen = np.asarray(counts, np.intp), np.asarray(rows, np.intp)
-    starts = np.cumsum(sizes) - sizes
+    # With the longest groups first, those that have a row at each place are a prefix.
+    order = np.argsort(-sizes, kind="stable")
+    starts, reaching = (np.cumsum(sizes) - sizes)[order], len(sizes) - np.cumsum(np.bincount(sizes))[:-1]
     sums = np.zeros((len(sizes), matrix.shape[1]), np.float32)
-    for size in np.unique(sizes[sizes > 0]):
-        for groups in np.array_split(same := np.flatnonzero(sizes == size), 1 + len(same) * size // 2048):
-            sums[groups] = matrix[chosen[starts[groups, None] + np.arange(size)]].sum(axis=1)
-    return sums
+    for place, count in enumerate(reaching.tolist()):
+        sums[:count] += matrix.take(chosen[starts[:count] + place], axis=0)
+    return sums.take(np.argsort(order), axis=0)
 
 
 def _cached_model(name: str) -> str:

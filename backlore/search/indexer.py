@@ -1,6 +1,10 @@
 """Writes memories into the index, in bulk."""
 
 import os
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import chain
+from threading import Thread
 from types import TracebackType
 from typing import Self
 
@@ -8,17 +12,39 @@ import msgspec
 import numpy as np
 import tantivy
 
+from backlore.errors import BackloreError
 from backlore.model.kinds import Kind
 from backlore.search.embeddings import load_table, quantised_rows, sum_rows
 from backlore.search.index import SESSIONS, SHORT
 from backlore.search.lesson_file import PROJECTS
 from backlore.search.lexicon import lexicon_for
 from backlore.search.part import HEAD, PLACE_BITS
-from backlore.search.passages import Document, Passage, parts_of
+from backlore.search.passages import Document, Passage, cut, parts_of
 from backlore.search.scope import facets_of
 
-_PASSAGES_AT_ONCE = 500
+_PASSAGES_AT_ONCE, _MESSAGES_AT_ONCE = 1500, 500
 _WRITER_BYTES = 15_000_000  # the least that Tantivy takes
+
+
+def create_index(folder: str, embedding_model: str) -> None:
+    os.makedirs(os.path.join(folder, PROJECTS))
+    if embedding_model:
+        load_table(embedding_model).save(folder)
+    for shelf in (SESSIONS, SHORT):
+        os.mkdir(os.path.join(folder, shelf))
+        tantivy.Index(_schema(), os.path.join(folder, shelf))
+
+
+def expect(messages: Sequence[str], embedding_model: str) -> None:
+    """Start on the words of messages that are about to be stored, while the warehouse is busy with them."""
+
+    def read_ahead() -> None:
+        starts = range(0, len(messages), _MESSAGES_AT_ONCE)
+        groups = (chain.from_iterable(map(cut, messages[start : start + _MESSAGES_AT_ONCE])) for start in starts)
+        with suppress(BackloreError):  # the indexer will meet it too
+            lexicon_for(embedding_model).read_ahead(groups)
+
+    Thread(target=read_ahead, daemon=True).start()
 
 
 class Indexer:
@@ -27,13 +53,6 @@ class Indexer:
     def __init__(self, folder: str, embedding_model: str) -> None:
         self._folder, self._model = folder, embedding_model
         self._writers: dict[str, tantivy.IndexWriter] = {}
-        if not os.path.isdir(folder):
-            os.makedirs(os.path.join(folder, PROJECTS))
-            if embedding_model:
-                load_table(embedding_model).save(folder)
-            for shelf in (SESSIONS, SHORT):
-                os.mkdir(os.path.join(folder, shelf))
-                tantivy.Index(_schema(), os.path.join(folder, shelf))
 
     def __enter__(self) -> Self:
         return self

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from backlore.model.scope import Place
 
 PROJECTS = "projects"
-LESSONS, WITHDRAWN = ".lessons", ".withdrawn"
+LESSONS, WITHDRAWN, FIXES = ".lessons", ".withdrawn", ".fixes"
 # A lesson is found by its own text, by the dialogue and commands around it, and by its session's subject.
 TEXT, AROUND, SESSION = FIELDS = range(3)
 FIELD_BITS = 2  # a posting is a lesson's number, with the field in the low bits

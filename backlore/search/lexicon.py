@@ -1,8 +1,9 @@
 """Numbers the words of texts in bulk. Each word is stemmed and embedded once."""
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
+from threading import Lock
 from zlib import crc32
 
 import numpy as np
@@ -19,8 +20,9 @@ class Lexicon(dict[str, bytes]):
     """Maps a chunk of text to the packed numbers of its words. The arrays have a row for each number."""
 
     def __init__(self, table: Table) -> None:
-        self._table = table
+        self._table, self._lock = table, Lock()
         self._new: list[str] = []
+        self._is_ahead, self._read_ahead = False, dict[str, bytes]()
         self.numbers: dict[str, int] = {}
         self.stems, self.hashes = np.empty(0, object), np.empty(0, np.uint32)
         self.is_ascii = np.empty(0, bool)
@@ -28,12 +30,27 @@ class Lexicon(dict[str, bytes]):
         # Rows that were never written take no memory, and there is no copy as the lexicon grows.
         self.vectors: Matrix = np.empty((_MOST_WORDS, min(_VECTOR_WIDTH, table.quantised.shape[1])), np.float32)
 
-    def read(self, texts: Iterable[str]) -> tuple[NDArray[np.uint32], NDArray[np.intp]]:
+    def read(self, texts: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.intp]]:
         """The numbers of all the texts' words in a row, and how many words each text has."""
-        packed = [b"".join(map(self.__getitem__, chunks(text))) for text in texts]
-        if self._new:
+        with self._lock:  # memories and lessons are published side by side
+            self._is_ahead = False
+            of_text = {text: self._read_ahead.pop(text, None) or self._packed(text) for text in dict.fromkeys(texts)}
             self._describe_new_words()
+        packed = list(map(of_text.__getitem__, texts))
         return np.frombuffer(b"".join(packed), np.uint32), np.fromiter(map(len, packed), np.intp) // 4
+
+    def read_ahead(self, groups: Iterable[Iterable[str]]) -> None:
+        """Do the work for texts that `read` is likely to get, until it is called. This is for another thread."""
+        self._is_ahead, self._read_ahead = True, {}
+        for texts in groups:
+            with self._lock:
+                if not self._is_ahead:
+                    return
+                self._read_ahead.update((text, self._packed(text)) for text in texts)
+                self._describe_new_words()
+
+    def _packed(self, text: str) -> bytes:
+        return b"".join(map(self.__getitem__, chunks(text)))
 
     def __missing__(self, chunk: str) -> bytes:
         if len(self) > 4 * _MOST_WORDS:
@@ -48,6 +65,8 @@ class Lexicon(dict[str, bytes]):
         return packed
 
     def _describe_new_words(self) -> None:
+        if not self._new:
+            return
         new_stems, vectors = stems(self._new), self._table.embed(self._new)
         lengths = np.linalg.norm(vectors, axis=1)
         self.stems = np.concatenate([self.stems, np.array(new_stems, object)])

@@ -7,12 +7,12 @@ the `published` table, so no writer has to say what it changed, and a run after 
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 
 import filelock
 
-from backlore.analytics.publish import publish_hints
 from backlore.errors import BackloreError
 from backlore.files import read_text, write_atomically
 from backlore.home import Home
@@ -23,6 +23,7 @@ from backlore.search.index import is_sound
 from backlore.search.passages import Document
 from backlore.search.publish_lessons import publish_lessons
 from backlore.settings import Settings
+from backlore.warehouse.beside import beside
 from backlore.warehouse.connection import Connection, among, column, connect, get_state, locked, rows, set_state
 from backlore.warehouse.memories import MEMORY_FIELDS
 from backlore.warehouse.projects import catalog_of
@@ -59,11 +60,13 @@ def publish(
     afresh: bool = False,
     touched: Collection[str] | None = None,
     lessons: bool = True,
+    before_lessons: Callable[[], None] = lambda: None,
 ) -> None:
     """Call with the lock held and no transaction open. `afresh` builds a new index and removes the old one.
 
     `touched` has the ids of all memories that changed since the last call; without it, every memory is compared.
-    A run of many batches may leave the `lessons` to its last call.
+    A run of many batches may leave the `lessons` to its last call. They are published beside the memories, as soon as
+    `before_lessons` has run.
     """
     recipe = settings.embedding_model
     generation = get_state(db, "index")
@@ -76,23 +79,13 @@ def publish(
         set_state(db, "index_recipe", recipe)
         db.commit()
     touched = None if touched is None else _with_relatives(db, touched)
-    compared = "true" if touched is None else f"id IN {among(touched)}"
-    db.execute(
-        f"""CREATE OR REPLACE TEMP TABLE due AS
-        SELECT id, kind, wanted.fingerprint, published.id IS NOT NULL AS was_published
-        FROM ({_WANTED} AND {compared}) wanted FULL JOIN (FROM published WHERE {compared}) published USING (id)
-        WHERE published.fingerprint IS NULL OR published.fingerprint IS DISTINCT FROM wanted.fingerprint"""
-    )
     folder = os.path.join(home.index, generation)
-    if column(db, "SELECT 1 FROM due LIMIT 1") or not os.path.isdir(folder):
-        try:
-            _write(folder, settings, db)
-        except ValueError as error:  # how Tantivy reports a full disk, among other things
-            raise BackloreError(
-                f"the change is saved, but the search index is behind until the next run: {error}"
-            ) from None
-    if lessons:
-        publish_lessons(folder, settings.embedding_model, db, touched)
+    if not os.path.isdir(folder):
+        _create(folder, recipe, db)
+    with beside(db, partial(_publish_memories, folder, recipe, touched)):
+        if lessons:
+            before_lessons()
+            publish_lessons(folder, recipe, db, touched)
     _write_catalog(home, db, generation)
 
 
@@ -116,7 +109,6 @@ def _republish(home: Home, *, afresh: bool) -> None:
     with connect(home.warehouse) as db:
         apply_thresholds(db, settings)
         publish(home, settings, db, afresh=afresh)
-        publish_hints(home, db)
     # This satisfies readers. The next write finds no stamp of its own, and so checks all that a write derives.
     write_atomically(os.path.join(home.index, STAMP), repr(settings.thresholds).encode())
 
@@ -137,7 +129,27 @@ def _with_relatives(db: Connection, touched: Collection[str]) -> list[str]:
     )
 
 
-def _write(folder: str, settings: Settings, db: Connection) -> None:
+def _create(folder: str, embedding_model: str, db: Connection) -> None:
+    from backlore.search.indexer import create_index
+
+    with _faults_reported():
+        create_index(folder, embedding_model)
+    set_state(db, "index_token", token := os.urandom(8).hex())
+    write_atomically(os.path.join(folder, _TOKEN), token.encode())
+
+
+def _publish_memories(
+    folder: str, embedding_model: str, touched: list[str] | None, db: Connection, check: Callable[[], None]
+) -> None:
+    compared = "true" if touched is None else f"id IN {among(touched)}"
+    db.execute(
+        f"""CREATE OR REPLACE TEMP TABLE due AS
+        SELECT id, kind, wanted.fingerprint, published.id IS NOT NULL AS was_published
+        FROM ({_WANTED} AND {compared}) wanted FULL JOIN (FROM published WHERE {compared}) published USING (id)
+        WHERE published.fingerprint IS NULL OR published.fingerprint IS DISTINCT FROM wanted.fingerprint"""
+    )
+    if not column(db, "SELECT 1 FROM due LIMIT 1"):
+        return
     from backlore.search.indexer import Indexer
 
     # A null fingerprint means "may be in the index", and both tokens count, which holds wherever this process dies.
@@ -147,16 +159,27 @@ def _write(folder: str, settings: Settings, db: Connection) -> None:
     db.execute("DELETE FROM published WHERE id IN (SELECT id FROM due)")
     db.execute("INSERT INTO published SELECT id, NULL FROM due")
     db.commit()
-    with Indexer(folder, settings.embedding_model) as indexer:
+    with _faults_reported(), Indexer(folder, embedding_model) as indexer:
         write_atomically(token_path, token.encode())
         indexer.remove(db.execute("SELECT id, kind FROM due WHERE was_published").fetchall())
         for memories in _documents(db):
+            check()
             indexer.add(memories)
     db.begin()
     set_state(db, "index_token", token)
     db.execute("DELETE FROM published WHERE id IN (SELECT id FROM due)")
     db.execute("INSERT INTO published SELECT id, fingerprint FROM due WHERE fingerprint IS NOT NULL")
     db.commit()
+
+
+@contextmanager
+def _faults_reported() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:  # how Tantivy reports a full disk, among other things
+        raise BackloreError(
+            f"the change is saved, but the search index is behind until the next run: {error}"
+        ) from None
 
 
 def _documents(db: Connection) -> Iterator[list[Document]]:
@@ -188,3 +211,5 @@ def _write_catalog(home: Home, db: Connection, generation: str) -> None:
     for entry in os.scandir(home.index):
         if entry.is_dir() and entry.name != generation:
             shutil.rmtree(entry.path, ignore_errors=True)
+        elif entry.is_file() and entry.name not in (CATALOG, STAMP):
+            os.unlink(entry.path)

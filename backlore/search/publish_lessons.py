@@ -3,11 +3,12 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from functools import cache
 
 from backlore.files import read_text, write_atomically
 from backlore.model.text import shortened
-from backlore.search.lesson_file import LESSONS, PROJECTS, WITHDRAWN, LessonFile, PublishedLesson, path_of
+from backlore.search.lesson_file import FIXES, LESSONS, PROJECTS, WITHDRAWN, LessonFile, PublishedLesson, path_of
 from backlore.search.terms import stems_in, with_shorthand
 from backlore.settings import Settings
 from backlore.warehouse.connection import Connection, among, column, rows
@@ -44,6 +45,7 @@ WITH shown AS MATERIALIZED (
 )
 SELECT *, epoch(created_at)::BIGINT AS time, (hash(id, project_id, text, turn, digest, title) >> 12)::BIGINT AS stamp
 FROM (FROM lessons UNION ALL BY NAME FROM notes) JOIN shown USING (memory_id)
+LEFT JOIN (SELECT id AS memory_id, turn, true AS is_fix, signature FROM failures) USING (memory_id, turn, is_fix)
 WHERE in_force OR is_withdrawn OR NOT archived"""
 
 _RECORDS = f"""
@@ -95,11 +97,12 @@ def publish_lessons(folder: str, embedding_model: str, db: Connection, touched: 
     # A null fingerprint means "may have files", which holds wherever this process dies.
     write_atomically(record, json.dumps(before | {keys[project]: None for project in changed}).encode())
     for key in before.keys() - after.keys():
-        for ending in (LESSONS, WITHDRAWN):
+        for ending in (LESSONS, WITHDRAWN, FIXES):
             _remove(os.path.join(folder, PROJECTS, key + ending))
     if changed:
         _write_lessons(folder, embedding_model, db, changed)
         _write_withdrawn(folder, db, changed)
+        _write_fixes(folder, db, changed)
     write_atomically(record, json.dumps(after).encode())
 
 
@@ -141,7 +144,8 @@ def _fields_of(db: Connection, lessons: list[PublishedLesson]) -> dict[str, list
     """By a lesson's id, the texts that it is found by."""
     texts = {lesson.id: lesson.text for lesson in lessons}
     surroundings = db.execute(_SURROUNDINGS.format(ids=among(list(texts)))).fetchall() if texts else []
-    return {name: list(map(with_shorthand, (texts[name], *others))) for name, *others in surroundings}
+    spelt = cache(with_shorthand)  # a session's lessons share much of their surroundings
+    return {name: list(map(spelt, (texts[name], *others))) for name, *others in surroundings}
 
 
 def _write_withdrawn(folder: str, db: Connection, projects: list[str]) -> None:
@@ -155,12 +159,25 @@ def _write_withdrawn(folder: str, db: Connection, projects: list[str]) -> None:
         )
         for session, project in sorted(db.execute(owners).fetchall()):
             withdrawn[project or ""] += [(session, text, sorted(stems_in(text))) for text in texts[session]]
-    for project in projects:
-        path = path_of(folder, project, WITHDRAWN)
-        if withdrawn[project]:
-            write_atomically(path, json.dumps(withdrawn[project]).encode())
+    _write_json(folder, WITHDRAWN, {project: withdrawn[project] for project in projects})
+
+
+def _write_fixes(folder: str, db: Connection, projects: list[str]) -> None:
+    fixes: dict[str, dict[str, list[str]]] = {project: {} for project in projects}
+    for project, signature, *hint in db.execute(
+        f"""SELECT project_id, signature, id, text, folder FROM for_hooks
+        WHERE signature IS NOT NULL AND in_force AND project_id IN {among(projects)} ORDER BY sightings DESC, id"""
+    ).fetchall():
+        fixes[project].setdefault(signature, hint)
+    _write_json(folder, FIXES, fixes)
+
+
+def _write_json(folder: str, ending: str, by_project: Mapping[str, object]) -> None:
+    for project, content in by_project.items():
+        if content:
+            write_atomically(path_of(folder, project, ending), json.dumps(content).encode())
         else:
-            _remove(path)
+            _remove(path_of(folder, project, ending))
 
 
 def _remove(path: str) -> None:

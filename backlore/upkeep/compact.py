@@ -3,7 +3,6 @@
 import os
 from contextlib import suppress
 
-from backlore.analytics.publish import publish_hints
 from backlore.home import Home
 from backlore.search.publish import publish
 from backlore.settings import Settings
@@ -21,7 +20,6 @@ def compact(home: Home) -> None:
         litter = find_files(home.folder, _LITTER)
         rewrite(db, home.warehouse)
         publish(home, settings, db, afresh=True)
-        publish_hints(home, db)
         for path in litter:
             with suppress(FileNotFoundError):
                 os.unlink(path)

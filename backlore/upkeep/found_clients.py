@@ -54,7 +54,7 @@ def found_clients(home: Home) -> list[FoundClient]:
             own = [fault for fault in faults if fault.client == client.name or fault.path in paths]
             failed = {fault.path: fault.failure for fault in own if fault.failure}
             failed |= {unit[0].path: unit[0].fault for unit in allowed if unit[0].fault}
-            waiting = [unit[-1] for unit in plan(db, known, allowed).to_read if unit[0].path not in failed]
+            waiting = [unit[-1] for unit in plan(db, known.allows, allowed).to_read if unit[0].path not in failed]
             oldest_safe = (time.time() - (client.days_kept() - WARNING_DAYS) * 86400) * 1e9
             found.append(
                 FoundClient(

@@ -106,32 +106,6 @@ def fixes_of(db: Connection, selection: Selection, signatures: Sequence[str]) ->
     return [Fix(**row) for row in rows(db, query)]
 
 
-def fixes_fingerprint(db: Connection) -> str:
-    """Changes when `fixes_in_force` may, at a small part of its cost. Empty while no fix recurs."""
-    if not column(db, "SELECT 1 FROM failures WHERE fix IS NOT NULL GROUP BY signature HAVING count(*) > 1 LIMIT 1"):
-        return ""
-    # From 16 sightings on, a lesson has the highest score, so one more changes nothing.
-    query = """SELECT concat_ws(' ', (
-        SELECT sum(hash(recurring)) FROM (
-            SELECT project_id, space, signature, change, least(count(DISTINCT session_id), 16) AS sightings,
-                arg_min(hash(session_id, error, command, fix), (created_at, session_id, turn)) AS first
-            FROM failed_commands WHERE fix IS NOT NULL GROUP BY ALL HAVING sightings > 1
-        ) recurring
-    ), (SELECT sum(hash(lesson_decisions)) FROM lesson_decisions WHERE source = 'fix'),
-        (SELECT sum(hash(id, value)) FROM choices WHERE name = 'archived'),
-        (SELECT max(value) FROM state WHERE name = 'lesson_threshold'))"""
-    return str(column(db, query)[0])
-
-
-def fixes_in_force(db: Connection) -> list[tuple[str, str, str, str, str]]:
-    """For each lesson that a fix gave: its project's id, its folder, the error's signature, and its id and text."""
-    return db.execute(
-        """SELECT DISTINCT l.project_id, l.folder, f.signature, l.id, l.text
-        FROM known_lessons l JOIN failures f ON f.id = l.session_id AND f.turn = l.turn
-        WHERE l.source = 'fix' AND in_force ORDER BY l.sightings DESC, l.id"""
-    ).fetchall()
-
-
 def commands_with(db: Connection, selection: Selection, words: Sequence[str]) -> list[CommandRuns]:
     """The command lines that hold all of the words, those that passed most often first."""
     held = " AND ".join(f"contains(lower(command), {literal(word)})" for word in words) or "false"

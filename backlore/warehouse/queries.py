@@ -1,4 +1,4 @@
-"""Small helpers for running SQL on an open warehouse."""
+"""Small helpers for running SQL on an open warehouse. Importing them does not load DuckDB, which workers do without."""
 
 from __future__ import annotations
 
@@ -6,12 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-import duckdb
-
 if TYPE_CHECKING:
+    import duckdb
     import pyarrow as pa
 
-Connection = duckdb.DuckDBPyConnection
+    Connection = duckdb.DuckDBPyConnection
+else:
+    Connection = Any
+
 Row = dict[str, Any]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from backlore.warehouse.connection import Connection, among, staged
+from backlore.warehouse.queries import Connection, among, staged
 from backlore.writer.session_rows import SessionRow
 from backlore.writer.source_files import SourceFile
 
@@ -39,6 +39,11 @@ class Batch:
     derived: Derived
     subagents: list[SessionRow]  # one for each subagent's file, under the id of the session that it worked for
     subagent_usage: pa.Table  # rows of `events`
+
+    def messages(self) -> list[str]:
+        """What was said, by session. It takes no library beyond Arrow's core."""
+        roles, texts = (self.events[name].to_pylist() for name in ("role", "text"))
+        return [text for role, text in zip(roles, texts, strict=True) if role not in ("tool", "usage")]
 
 
 def joined(batches: Sequence[Batch]) -> Batch:

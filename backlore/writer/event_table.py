@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, get_args, get_type_hints
 from msgspec.structs import astuple
 
 from backlore.model.records import Event
-from backlore.warehouse.connection import Connection, among
+from backlore.warehouse.queries import Connection, among
 
 if TYPE_CHECKING:
     import pyarrow as pa

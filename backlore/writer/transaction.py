@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from backlore.analytics.publish import publish_hints
 from backlore.errors import BackloreError
 from backlore.files import read_text, write_atomically
 from backlore.home import Home
@@ -84,12 +83,17 @@ def _begin(home: Home, settings: Settings, db: Connection) -> Store:
 
 def _catch_up(store: Store, touched: set[str] | None) -> None:
     db = store.db
+
+    def regroup_lessons() -> None:
+        db.begin()
+        regroup(db)
+        db.commit()
+
     db.begin()
     relinked = relink(db)
-    regroup(db)
     db.commit()
-    publish(store.home, store.settings, db, touched=None if touched is None else touched | relinked)
-    publish_hints(store.home, db)
+    touched = None if touched is None else touched | relinked
+    publish(store.home, store.settings, db, touched=touched, before_lessons=regroup_lessons)
 
 
 def _stamp(home: Home, settings: Settings) -> str:

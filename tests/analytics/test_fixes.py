@@ -5,10 +5,12 @@ import time
 import pytest
 
 from backlore.analytics.fixes import Call, failures_in
-from backlore.analytics.hints import hint_for
 from backlore.analytics.shell import steps_of
 from backlore.analytics.signatures import names_a_cause, signature
 from backlore.home import Home
+from backlore.policy.catalog import Catalog
+from backlore.search.generation import folder_of
+from backlore.search.hints import hint_for
 
 EDIT = ("", 0)
 
@@ -95,9 +97,10 @@ def test_a_recurring_fix_is_a_lesson_and_a_hint_until_it_is_rejected(team, tmp_p
     store = Home(shutil.copytree(team.store.folder, tmp_path / "store"))
     [lesson] = team.query("FROM known_lessons WHERE source = 'fix' AND in_force")
     output = "Exit code 2\nerror: unrecognized subcommand 'just' (line 9)\n\nUsage: wrap"
-    hint = hint_for(store, lesson["project_id"], output)
+    index = folder_of(store, Catalog.published(store).generation)
+    hint = hint_for(index, lesson["project_id"], output)
     assert (hint.id, lesson["sightings"]) == (lesson["id"], 3) and hint.text.endswith("drop `wrap`: `just check`")
-    assert hint_for(store, "another", output) is None and hint_for(store, lesson["project_id"], "error: no") is None
+    assert hint_for(index, "another", output) is None and hint_for(index, lesson["project_id"], "error: no") is None
     team.run("--home", store.folder, "lessons", "reject", lesson["id"])
-    assert hint_for(store, lesson["project_id"], output) is None
+    assert hint_for(index, lesson["project_id"], output) is None
     assert team.data("--home", store.folder, "fix", "unrecognized subcommand") == []

@@ -81,7 +81,9 @@ def start(machine):
 
 def workers_of(process):
     with suppress(psutil.Error):
-        return [each for each in psutil.Process(process.pid).children() if "spawn_main" in " ".join(each.cmdline())]
+        children = psutil.Process(process.pid).children(recursive=True)
+        workers = [each for each in children if "resource_tracker" not in " ".join(each.cmdline())]
+        return len(workers) > 1 and workers
 
 
 def have_ended(processes):
@@ -122,11 +124,14 @@ def test_ctrl_c_inside_a_query_is_no_traceback(machine, start, endless):
 
 
 @needs_workers
-def test_a_worker_that_dies_ends_the_run_with_one_line(machine, start):
+@pytest.mark.parametrize(("victim", "is_new_store"), [(0, True), (-1, False)])
+def test_a_worker_that_dies_ends_the_run_with_one_line(machine, start, victim, is_new_store):
     generate.transcripts(machine.home, 6000, 0)
+    if not is_new_store:
+        machine.run("spaces", "create", "work")
     backfill = start("backfill")
     workers = eventually(lambda: workers_of(backfill))
-    workers[0].kill()
+    workers[victim].kill()
     [line] = backfill.communicate(timeout=60)[1].splitlines()
     assert (backfill.returncode, "a worker process died" in line) == (1, True)
     eventually(lambda: have_ended(workers) and not machine.processes(), 30)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from backlore.analysis.frames import stored_features
 from backlore.analysis.pipeline.version import Analyser
-from backlore.analysis.scoring.features import stored_features
 from backlore.analysis.scoring.scorer import Scorer
 from backlore.warehouse.connection import reading
 from tests.support import ROOT, SAMPLE, TRIVIAL, VALUABLE

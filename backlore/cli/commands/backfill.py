@@ -29,20 +29,25 @@ from backlore.terminal import progress_bar, say
 @pass_home
 def backfill(home: Home, strict: bool, prefect: bool, dask: str | None, as_json: bool, **options: Any) -> None:
     """Take in new and changed transcripts. With no PATH, every client's, and the commits where they ran."""
-    from backlore.analysis.pipeline.backfill import Backfill, Request
+    from backlore.analysis.pipeline.workers import head_start
     from backlore.ingest.discover import located
 
     # Arrow's own allocator would hold on to memory beside those of DuckDB and polars.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    request = Request(**options)
     if prefect or dask:
+        from backlore.analysis.pipeline.backfill import Request
+
+        request = Request(**options)
         paths = [located(path) for path in request.paths]
         summary = run_flow(
             home, "backlore.flows.backfill:backfill", request=vars(request) | {"paths": paths}, dask=dask
         )
     else:
-        with progress_bar("Backfilling") as on_progress:
-            summary = Backfill(home, request, repeated=True).run(on_progress=on_progress)
+        with head_start(home, options["paths"]) as runner, progress_bar("Backfilling") as on_progress:
+            from backlore.analysis.pipeline.backfill import Backfill, Request
+
+            request = Request(**options)
+            summary = Backfill(home, request, repeated=True).run(runner, on_progress)
     for message in summary.messages():
         say(message)
     print_record(summary.as_json(), as_json)

@@ -15,7 +15,10 @@ class Tokens(msgspec.Struct, gc=False, frozen=True):
 
     def __str__(self) -> str:
         """Part of a usage event's key, so it must not change."""
-        return f"_{self!r}"
+        return (
+            f"_Tokens(input_tokens={self.input_tokens}, cached_input_tokens={self.cached_input_tokens}, "
+            f"cache_write_input_tokens={self.cache_write_input_tokens}, output_tokens={self.output_tokens})"
+        )
 
 
 class _TokenInfo(msgspec.Struct, gc=False):

@@ -97,6 +97,7 @@ def _of_word(word: str, before: str, name: str) -> Hint:
     return Hint.WEAK if _WEAK.fullmatch(word) and before not in _PUBLIC else Hint.NONE
 
 
+@lru_cache(4096)
 def is_noun(name: str) -> bool:
     """Whether a sentence may use it for a secret, as in "the token is"."""
     return bool(_NOUNS.fullmatch(name))

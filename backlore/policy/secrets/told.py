@@ -7,6 +7,7 @@ from backlore.policy.secrets.names import Hint, is_noun
 from backlore.policy.secrets.rule import Span, lazy
 
 _REACH = 100  # bytes from a name to a value that a sentence gives it
+_SHORTEST_VALUE, _SHORTEST_WORD = 6, 16  # letters alone are a secret only if they look generated
 _WORDS = lazy(rb"""(?:[^\s"'`,;\x80-\xff]|[\xc3-\xc8][\x80-\xbf]){1,256}+|\n|[,;]""")
 _NO_VALUE = lazy(rb"[\w-]+=[^=]|.*(?:\]\(|://|\\[rn])")
 _NO_SENTENCE = lazy(rb"""["']:|[|/@"=]|\.\w|:\d+:|`? *\]\(""")
@@ -29,30 +30,35 @@ def told_value(data: bytes, name: str, hint: Hint, end: int) -> Span | None:
     if (name.isascii() and not is_noun(name) and hint != Hint.PASSWORD) or _NO_SENTENCE.match(data, end):
         return None
     previous, line_breaks = b"", 0
-    for count, word in enumerate(_WORDS.finditer(data, end, end + _REACH + 256)):
-        if word.start() > end + _REACH or line_breaks > 3:
+    for count, match in enumerate(_WORDS.finditer(data, end, end + _REACH + 256)):
+        if match.start() > end + _REACH or line_breaks > 3:
             break
-        if word[0] == b"\n":
+        if (word := match[0]) == b"\n":
             if previous and not previous.endswith(b":"):
                 break
             line_breaks += 1
             continue
-        first = word.end() - len(word[0].lstrip(b"(*:="))
-        value = values.trimmed(data[first : word.end()])
-        if len(value) >= 6 and not _NO_VALUE.match(value):
-            follows_other_script = not data[first - 2 : first].isascii()
-            is_given = count == 0 or previous in _GIVING or previous.endswith(b":") or follows_other_script
-            is_quoted = data[first - 1] in b"`\"'"
-            if is_given and count <= 1:
-                tie = _Tie.STATED if previous == b"is" or follows_other_script else _Tie.NEXT
-            else:
-                tie = _Tie.GIVEN if is_given or is_quoted else _Tie.NEAR
-            if _is_told_secret(value, name, hint, tie):
+        if len(word) >= (_SHORTEST_WORD if word.isalpha() else _SHORTEST_VALUE):
+            first = match.end() - len(word.lstrip(b"(*:="))
+            value = values.trimmed(data[first : match.end()])
+            if _may_be_secret(value) and _is_told_secret(value, name, hint, _tie(data, first, count, previous)):
                 return first, first + len(value)
-        if (word[0].endswith(b".") or line_breaks) and not word[0].startswith(b"```"):
+        if (word.endswith(b".") or line_breaks) and not word.startswith(b"```"):
             break
-        previous = word[0].lower()
+        previous = word.lower()
     return None
+
+
+def _may_be_secret(value: bytes) -> bool:
+    return len(value) >= (_SHORTEST_WORD if value.isalpha() else _SHORTEST_VALUE) and not _NO_VALUE.match(value)
+
+
+def _tie(data: bytes, first: int, words_between: int, previous: bytes) -> _Tie:
+    follows_other_script = not data[first - 2 : first].isascii()
+    is_given = words_between == 0 or previous in _GIVING or previous.endswith(b":") or follows_other_script
+    if is_given and words_between <= 1:
+        return _Tie.STATED if previous == b"is" or follows_other_script else _Tie.NEXT
+    return _Tie.GIVEN if is_given or data[first - 1] in b"`\"'" else _Tie.NEAR
 
 
 def _is_told_secret(value: bytes, name: str, hint: Hint, tie: _Tie) -> bool:
