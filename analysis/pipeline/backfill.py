@@ -140,7 +140,7 @@ class Backfill:
         if self._workers > 1 and not self.request.dry_run:
             from backlore.search.indexer import expect
 
-            expect(batch.messages(), self._settings.embedding_model)
+            expect(batch.events, self._settings.embedding_model)
         with self._open(self.home) as store:
             changed = self.write(store, batch)
             stored = selected_ids(store.db, Selection(ids=changed, state=State.STORED)) if changed else []

@@ -62,7 +62,7 @@ def run() -> None:
     """Any fault that a user can meet ends as one line on stderr."""
     # Bulk work makes millions of objects and next to no cycles, and no matrix here is worth a pool of threads.
     gc.set_threshold(200_000, 50, 50)
-    sys.setswitchinterval(0.0005)  # a thread that runs many short queries would wait longer than they take
+    sys.setswitchinterval(0.0002)  # a thread that runs many short queries would wait longer than they take
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]

@@ -1,15 +1,15 @@
 """Writes memories into the index, in bulk."""
 
 import os
-from collections.abc import Sequence
 from contextlib import suppress
-from itertools import chain
 from threading import Thread
 from types import TracebackType
 from typing import Self
 
 import msgspec
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import tantivy
 
 from backlore.errors import BackloreError
@@ -19,10 +19,10 @@ from backlore.search.index import SESSIONS, SHORT
 from backlore.search.lesson_file import PROJECTS
 from backlore.search.lexicon import lexicon_for
 from backlore.search.part import HEAD, PLACE_BITS
-from backlore.search.passages import Document, Passage, cut, parts_of
+from backlore.search.passages import Document, Passage, parts_of
 from backlore.search.scope import facets_of
 
-_PASSAGES_AT_ONCE, _MESSAGES_AT_ONCE = 1500, 500
+_PASSAGES_AT_ONCE = 3000
 _WRITER_BYTES = 15_000_000  # the least that Tantivy takes
 
 
@@ -35,16 +35,15 @@ def create_index(folder: str, embedding_model: str) -> None:
         tantivy.Index(_schema(), os.path.join(folder, shelf))
 
 
-def expect(messages: Sequence[str], embedding_model: str) -> None:
-    """Start on the words of messages that are about to be stored, while the warehouse is busy with them."""
+def expect(events: pa.Table, embedding_model: str) -> None:
+    """Start on the words of these events, which are about to be stored, while the warehouse is busy with them."""
 
     def read_ahead() -> None:
-        starts = range(0, len(messages), _MESSAGES_AT_ONCE)
-        groups = (chain.from_iterable(map(cut, messages[start : start + _MESSAGES_AT_ONCE])) for start in starts)
+        is_said = pc.invert(pc.is_in(events["role"], pa.array(["tool", "usage"])))
         with suppress(BackloreError):  # the indexer will meet it too
-            lexicon_for(embedding_model).read_ahead(groups)
+            lexicon_for(embedding_model).read_ahead(events["text"].filter(is_said))
 
-    Thread(target=read_ahead, daemon=True).start()
+    Thread(target=read_ahead).start()
 
 
 class Indexer:

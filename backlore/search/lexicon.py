@@ -1,28 +1,30 @@
 """Numbers the words of texts in bulk. Each word is stemmed and embedded once."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cache
 from threading import Lock
 from zlib import crc32
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from backlore.search.embeddings import Matrix, Table, load_table
-from backlore.search.terms import chunk_words, chunks, stems
+from backlore.search.terms import SPACED, chunk_words, stems, with_dotnet
 
 _VECTOR_WIDTH = 128
-_MOST_WORDS = 120_000
+_MOST_WORDS, _CHUNKS_AT_ONCE = 120_000, 4000
 
 
-class Lexicon(dict[str, bytes]):
-    """Maps a chunk of text to the packed numbers of its words. The arrays have a row for each number."""
+class Lexicon:
+    """The arrays have a row for each word's number. Several threads may use it."""
 
     def __init__(self, table: Table) -> None:
         self._table, self._lock = table, Lock()
         self._new: list[str] = []
-        self._is_ahead, self._read_ahead = False, dict[str, bytes]()
+        self._chunks: dict[str, bytes] = {}  # the packed numbers of each one's words
         self.numbers: dict[str, int] = {}
         self.stems, self.hashes = np.empty(0, object), np.empty(0, np.uint32)
         self.is_ascii = np.empty(0, bool)
@@ -30,39 +32,37 @@ class Lexicon(dict[str, bytes]):
         # Rows that were never written take no memory, and there is no copy as the lexicon grows.
         self.vectors: Matrix = np.empty((_MOST_WORDS, min(_VECTOR_WIDTH, table.quantised.shape[1])), np.float32)
 
-    def read(self, texts: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.intp]]:
+    def read(self, texts: Iterable[str]) -> tuple[NDArray[np.uint32], NDArray[np.intp]]:
         """The numbers of all the texts' words in a row, and how many words each text has."""
-        with self._lock:  # memories and lessons are published side by side
-            self._is_ahead = False
-            of_text = {text: self._read_ahead.pop(text, None) or self._packed(text) for text in dict.fromkeys(texts)}
+        lists = _chunks_of(pa.array(map(with_dotnet, texts), pa.large_string()))
+        coded = lists.flatten().dictionary_encode()
+        of_chunks = pa.array(self._learn(coded.dictionary.to_pylist()), pa.large_binary()).take(coded.indices)
+        _, offsets, packed = of_chunks.buffers()
+        ends = np.frombuffer(offsets, np.int64)[lists.offsets.to_numpy()] // 4
+        return np.frombuffer(packed, np.uint32, ends[-1]), np.diff(ends)
+
+    def read_ahead(self, texts: pa.ChunkedArray) -> None:
+        """Learn the words of texts that `read` is likely to get."""
+        distinct = _chunks_of(texts.cast(pa.large_string()).combine_chunks()).flatten().unique().to_pylist()
+        for start in range(0, min(len(distinct), _MOST_WORDS // 2), _CHUNKS_AT_ONCE):
+            self._learn(distinct[start : start + _CHUNKS_AT_ONCE])
+
+    def _learn(self, chunks: list[str]) -> list[bytes]:
+        with self._lock:
+            if len(self._chunks) > 4 * _MOST_WORDS:
+                self._chunks.clear()
+            self._chunks.update({chunk: self._numbered(chunk) for chunk in set(chunks).difference(self._chunks)})
             self._describe_new_words()
-        packed = list(map(of_text.__getitem__, texts))
-        return np.frombuffer(b"".join(packed), np.uint32), np.fromiter(map(len, packed), np.intp) // 4
+            return list(map(self._chunks.__getitem__, chunks))
 
-    def read_ahead(self, groups: Iterable[Iterable[str]]) -> None:
-        """Do the work for texts that `read` is likely to get, until it is called. This is for another thread."""
-        self._is_ahead, self._read_ahead = True, {}
-        for texts in groups:
-            with self._lock:
-                if not self._is_ahead:
-                    return
-                self._read_ahead.update((text, self._packed(text)) for text in texts)
-                self._describe_new_words()
-
-    def _packed(self, text: str) -> bytes:
-        return b"".join(map(self.__getitem__, chunks(text)))
-
-    def __missing__(self, chunk: str) -> bytes:
-        if len(self) > 4 * _MOST_WORDS:
-            self.clear()
+    def _numbered(self, chunk: str) -> bytes:
         found = []
         for word in chunk_words(chunk):
             if word not in self.numbers:
                 self.numbers[word] = len(self.numbers)
                 self._new.append(word)
             found.append(self.numbers[word])
-        self[chunk] = packed = array("I", found).tobytes()
-        return packed
+        return array("I", found).tobytes()
 
     def _describe_new_words(self) -> None:
         if not self._new:
@@ -79,6 +79,13 @@ class Lexicon(dict[str, bytes]):
             self.vectors = np.pad(self.vectors, ((0, end), (0, 0)))
         self.vectors[end - len(rooted) : end] = rooted
         self._new = []
+
+
+def _chunks_of(texts: pa.LargeStringArray) -> pa.ListArray:
+    """What `terms.chunks` gives for each text, and some empty chunks, with no Python object for any of them."""
+    _, offsets, data = texts.buffers()
+    spaced = pa.py_buffer(data.to_pybytes().translate(SPACED))
+    return pc.utf8_split_whitespace(pa.LargeStringArray.from_buffers(len(texts), offsets, spaced, offset=texts.offset))
 
 
 def lexicon_for(model: str) -> Lexicon:

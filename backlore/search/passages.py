@@ -58,13 +58,13 @@ def _passages(messages: list[Passage]) -> Iterator[Passage]:
         # A reply that the user answered, or that ended the session, concludes; the others are running commentary.
         if role != "error" and next(following) != "assistant" and role == "assistant":
             role = CONCLUSION
-        for piece in cut(text):
+        for piece in _cut(text):
             if piece not in seen and not piece.isspace():
                 seen.add(piece)
                 yield turn, role, piece
 
 
-def cut(text: str) -> Iterator[str]:
+def _cut(text: str) -> Iterator[str]:
     """Pieces that join up to the text again, broken where a reader would pause."""
     start, size = 0, PASSAGE_CHARACTERS
     while len(text) - start > size * 4 // 3:

@@ -17,7 +17,7 @@ STOP_WORDS = frozenset(
 _MAX_WORD = 48
 _SPELLINGS = {"c++": "cpp", "c#": "csharp", "f#": "fsharp", "g++": "gpp", "prs": "pr"}
 _SHORTHAND = {"pull request": "pr", "end-to-end": "e2e", "documentation": "docs", "environment": "env"}
-_SPACED = bytes([code if code > 127 or chr(code).isalnum() or chr(code) in "_-+#" else 32 for code in range(256)])
+SPACED = bytes([code if code > 127 or chr(code).isalnum() or chr(code) in "_-+#" else 32 for code in range(256)])
 # The shape of `parseURLs2` is `aaasaAAAs0`: an s is told apart, because it may be an acronym's plural.
 _SHAPES = "".join(
     ["A" if c.isupper() else "0" if c.isdigit() else "s" if c == "s" else "a" for c in map(chr, range(128))]
@@ -34,14 +34,16 @@ def words(text: str) -> list[str]:
 
 def chunks(text: str) -> list[str]:
     """Runs of text between spaces and ASCII punctuation. Few are distinct, so the indexer cuts each one once."""
-    if ".net" in text or ".NET" in text:
-        text = " ".join(
-            [
-                "dotnet" if each.lower().lstrip("`*(").rstrip("`*),.0123456789") == ".net" else each
-                for each in text.split()
-            ]
-        )
-    return text.encode(errors="replace").translate(_SPACED).decode().split()
+    return with_dotnet(text).encode(errors="replace").translate(SPACED).decode().split()
+
+
+def with_dotnet(text: str) -> str:
+    """Without its dot, the name would be a common word."""
+    if ".net" not in text and ".NET" not in text:
+        return text
+    return " ".join(
+        ["dotnet" if each.lower().lstrip("`*(").rstrip("`*),.0123456789") == ".net" else each for each in text.split()]
+    )
 
 
 def chunk_words(chunk: str) -> list[str]:

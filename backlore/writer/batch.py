@@ -40,11 +40,6 @@ class Batch:
     subagents: list[SessionRow]  # one for each subagent's file, under the id of the session that it worked for
     subagent_usage: pa.Table  # rows of `events`
 
-    def messages(self) -> list[str]:
-        """What was said, by session. It takes no library beyond Arrow's core."""
-        roles, texts = (self.events[name].to_pylist() for name in ("role", "text"))
-        return [text for role, text in zip(roles, texts, strict=True) if role not in ("tool", "usage")]
-
 
 def joined(batches: Sequence[Batch]) -> Batch:
     """As one batch. No two of them may hold the same session."""
