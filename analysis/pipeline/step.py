@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import polars as pl
 from msgspec.structs import replace
 
+from backlore.analysis.lessons.model import load_model
 from backlore.analysis.pipeline.derive import derive
-from backlore.analysis.pipeline.version import Recipe
+from backlore.analysis.pipeline.version import Analyser, Recipe
 from backlore.clients.reading import NotASessionError, Tally, read_sessions
 from backlore.errors import BackloreError
 from backlore.ingest.plan import READER_VERSION
@@ -54,6 +55,7 @@ def analyse(units: Sequence[Unit], recipe: Recipe) -> Batch:
 def warm_up() -> None:
     """Compile what every batch needs. It starts none of polars' threads, so the process can still fork."""
     Redactor()
+    load_model(Analyser.shipped().lesson_model)
 
 
 def events_frame(sessions: Sequence[Session]) -> pl.DataFrame:

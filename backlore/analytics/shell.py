@@ -1,16 +1,17 @@
 """Splits a shell command line into the simple commands that it runs."""
 
 import re
-from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
 CUT = "…"  # ends a command that was too long to keep whole
 _UNMARKED_CUT = 240  # release 0.1.0 stored this much of a command, and no mark
 
 _HERE_DOCUMENT = re.compile(r"(<<-? *(['\"]?)(\w+)\2[^\n]*)\n.*?(?:\n\s*\3\b|\Z)", re.DOTALL)
 _TOKEN = re.compile(
-    r"""(?P<skipped>\#[^\n]*|\\\n|\d?>&\d|[&\d]?>>?[ ]*/dev/null|[()])
+    r"""(?:\#[^\n]*|\\\n|\d?>&\d|[&\d]?>>?[ ]*/dev/null|[()])
     |(?P<operator>&&|\|\||[|;&\n])
-    |(?P<word>(?:'[^']*'?|"(?:\\.|[^"\\])*"?|\$\((?:[^()]|\([^()]*\))*\)?|\\.|[^\s'"\\|;&()])+)""",
+    |(?P<word>(?:'[^']*'?|"(?:\\.|[^"\\]++)*"?|\$\((?:[^()]|\([^()]*\))*\)?|\\.|[^\s'"\\|;&()$]++|\$)+)""",
     re.VERBOSE | re.DOTALL,
 )
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
@@ -23,8 +24,7 @@ _LOOKUP = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     """One simple command, without the filters that its output is piped through."""
 
     words: tuple[str, ...]
@@ -40,7 +40,12 @@ class Step:
 
     @property
     def only_looks(self) -> bool:
-        return not self.program or bool(_LOOKUP.match(" ".join(self.words[self.words.index(self.program) :])))
+        return _only_looks(self)
+
+
+@lru_cache(maxsize=4096)
+def _only_looks(step: Step) -> bool:
+    return not step.program or bool(_LOOKUP.match(" ".join(step.words[step.words.index(step.program) :])))
 
 
 def steps_of(command: str) -> list[Step]:
@@ -48,11 +53,13 @@ def steps_of(command: str) -> list[Step]:
     command += CUT * (len(command) == _UNMARKED_CUT)
     simple: list[tuple[list[str], str]] = []
     words: list[str] = []
-    for token in _TOKEN.finditer(_HERE_DOCUMENT.sub(rf"\1 {CUT}", command).strip() + "\n"):
-        if token.lastgroup == "word" and (words or token[0] not in _KEYWORDS):
-            words.append(token[0])
-        elif token.lastgroup == "operator" and words:
-            simple.append((words, token[0]))
+    if "<<" in command:
+        command = _HERE_DOCUMENT.sub(rf"\1 {CUT}", command)
+    for operator, word in _TOKEN.findall(command.strip() + "\n"):
+        if word and (words or word not in _KEYWORDS):
+            words.append(word)
+        elif operator and words:
+            simple.append((words, operator))
             words = []
     if words:  # a quote was left open
         simple.append((words, "\n"))

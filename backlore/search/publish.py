@@ -25,12 +25,13 @@ from backlore.search.publish_lessons import publish_lessons
 from backlore.settings import Settings
 from backlore.warehouse.beside import beside
 from backlore.warehouse.connection import Connection, among, column, connect, get_state, locked, rows, set_state
+from backlore.warehouse.lessons import sightings_held
 from backlore.warehouse.memories import MEMORY_FIELDS
 from backlore.warehouse.projects import catalog_of
 from backlore.warehouse.thresholds import apply_thresholds
 
 _TOKEN = "token"  # a file in the index, and a row in the warehouse, that change together with each publication
-_SESSIONS_AT_ONCE, _OTHERS_FOR_A_SESSION = 100, 25
+_SESSIONS_AT_ONCE, _OTHERS_FOR_A_SESSION = 200, 12
 _WANTED = """
 SELECT id, c.kind, hash(
     c.title, c.summary, c.project, c.project_id, c.space, c.tags, c.topics, c.files, c.importance_score, c.created_at,
@@ -84,8 +85,9 @@ def publish(
         _create(folder, recipe, db)
     with beside(db, partial(_publish_memories, folder, recipe, touched)):
         if lessons:
-            before_lessons()
-            publish_lessons(folder, recipe, db, touched)
+            with sightings_held(db):
+                before_lessons()
+                publish_lessons(folder, recipe, db, touched)
     _write_catalog(home, db, generation)
 
 

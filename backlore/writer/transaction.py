@@ -14,6 +14,7 @@ from backlore.search.index import is_sound
 from backlore.search.publish import publish
 from backlore.settings import Settings
 from backlore.warehouse.connection import Connection, connect, locked, reading
+from backlore.warehouse.lessons import has_decisions
 from backlore.warehouse.thresholds import apply_thresholds
 from backlore.writer.folders import Folders
 from backlore.writer.links import relink
@@ -93,7 +94,12 @@ def _catch_up(store: Store, touched: set[str] | None) -> None:
     relinked = relink(db)
     db.commit()
     touched = None if touched is None else touched | relinked
-    publish(store.home, store.settings, db, touched=touched, before_lessons=regroup_lessons)
+    if has_decisions(db):
+        # One may pass to a new session, whose summary must then be indexed without that lesson.
+        regroup_lessons()
+        publish(store.home, store.settings, db, touched=touched)
+    else:
+        publish(store.home, store.settings, db, touched=touched, before_lessons=regroup_lessons)
 
 
 def _stamp(home: Home, settings: Settings) -> str:

@@ -6,6 +6,7 @@ Two wordings are compared once, when the second arrives, so a write costs only i
 from zlib import crc32
 
 from backlore.warehouse.connection import Connection, column, insert, rows
+from backlore.warehouse.lessons import has_decisions
 from backlore.writer.claims import claim_of, relation
 
 _MOST_NEIGHBOURS = 12
@@ -75,7 +76,7 @@ def regroup(db: Connection) -> None:
         _relate(db)
     if gone or new:
         _join(db)
-    if column(db, "SELECT 1 FROM lesson_decisions LIMIT 1"):
+    if has_decisions(db):
         db.execute(_PASS_ON_DECISIONS)
 
 

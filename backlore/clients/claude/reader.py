@@ -4,7 +4,7 @@ from typing import Any
 
 from backlore.clients import prose, tools
 from backlore.clients.claude import BOOKKEEPING
-from backlore.clients.claude.records import PROGRESS, RECORD, Block, Message, Origin, Record, Usage
+from backlore.clients.claude.records import RECORD, Block, Message, Origin, Progress, Record, Usage
 from backlore.clients.claude.side import parents_replies, side_title
 from backlore.clients.draft import Draft, abandoned
 from backlore.clients.lines import Transcript, decode
@@ -31,7 +31,8 @@ def read(transcript: Transcript) -> Draft:
         if kind == "user" or kind == "assistant":
             reader.conversation(record)
         elif kind == "progress":
-            reader.progress(record)
+            if isinstance(data := record.data, Progress) and data.type == "agent_progress":
+                reader.subagent(decode(data.message, RECORD) or Record())
         elif kind in BOOKKEEPING:
             reader.bookkeeping(record)
         else:
@@ -64,11 +65,7 @@ class _Reader:
 
     def sidechain(self, record: Record) -> None:
         self.subagents_parent = record.session_id or self.subagents_parent
-        self._subagent(record)
-
-    def progress(self, record: Record) -> None:
-        if b'"agent_progress"' in bytes(record.data) and (progress := decode(record.data, PROGRESS)):
-            self._subagent(progress.message or Record())
+        self.subagent(record)
 
     def bookkeeping(self, record: Record) -> None:
         draft, kind = self.draft, record.type
@@ -205,7 +202,7 @@ class _Reader:
             reply_id = message.id or draft.stamp or str(len(draft.entries))
             self._usage(reply_id, message.model, message.usage, record.cost_usd, subagent=False)
 
-    def _subagent(self, record: Record) -> None:
+    def subagent(self, record: Record) -> None:
         """Only its tokens count. The parent's progress records and the subagent's file share a reply's id."""
         draft, message = self.draft, record.message
         if record.cwd:

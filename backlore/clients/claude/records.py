@@ -62,6 +62,11 @@ class _Attachment(msgspec.Struct, gc=False, rename="camel"):
     origin: Origin | None = None
 
 
+class Progress(msgspec.Struct, gc=False):
+    type: Any = None
+    message: msgspec.Raw = NULL
+
+
 class Record(msgspec.Struct, gc=False, rename="camel"):
     type: str = ""
     subtype: Any = None
@@ -82,7 +87,7 @@ class Record(msgspec.Struct, gc=False, rename="camel"):
     attachment: _Attachment | None = None
     operation: str | None = None
     content: msgspec.Raw = NULL
-    data: msgspec.Raw = NULL
+    data: Progress | list[Any] | str | float | bool | None = None
     ai_title: str | None = None
     custom_title: str | None = None
     agent_name: str | None = None
@@ -91,9 +96,4 @@ class Record(msgspec.Struct, gc=False, rename="camel"):
     pr_url: str | None = None
 
 
-class _Progress(msgspec.Struct, gc=False):
-    message: Record | None = None
-
-
 RECORD = msgspec.json.Decoder(Record)
-PROGRESS = msgspec.json.Decoder(_Progress)
