@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from importlib import import_module
 
 import polars as pl
 from msgspec.structs import replace
@@ -54,7 +55,8 @@ def analyse(units: Sequence[Unit], recipe: Recipe) -> Batch:
 
 def warm_up() -> None:
     """Compile what every batch needs. It starts none of polars' threads, so the process can still fork."""
-    Redactor()
+    Redactor()("Which\u200b password, token or key?")
+    import_module("numpy.ma")  # polars asks for it
     load_model(Analyser.shipped().lesson_model)
 
 

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import takewhile
+from operator import eq
 from typing import NamedTuple
 
 from backlore.analytics.shell import CUT, Step, steps_of
@@ -129,7 +130,7 @@ def _fixed(failed: Call, step: Step, later: Sequence[Call]) -> Failure | None:
 
 def _fix(step: Step, retry: Step, between: Sequence[Step], error: str) -> _Fix | None:
     """The one thing that differs from the failed run: the command, what ran before it, or its folder."""
-    is_misuse = bool(_MISUSE.search(error))
+    is_misuse = _is_misuse(error)
     if change := _change(step, retry, error):
         dropped, added = _difference(step, retry)
         is_direct = is_misuse and (_names(error, dropped + added) or retry.words[len(added) :] == step.words)
@@ -152,7 +153,7 @@ def _change(old: Step, new: Step, error: str) -> str | None:
     if not (dropped or added) or (new.only_looks and not old.only_looks):
         return None
     at_start = old.words[0] != new.words[0]
-    is_named, is_misuse = _names(error, dropped), bool(_MISUSE.search(error))
+    is_named, is_misuse = _names(error, dropped), _is_misuse(error)
     if not added:
         if is_named and len(dropped) == 1 and not at_start:
             return f"drop `{dropped[0]}`"
@@ -180,14 +181,23 @@ def _difference(old: Step, new: Step) -> tuple[tuple[str, ...], tuple[str, ...]]
 
 
 def _shared(first: Sequence[str], second: Sequence[str]) -> int:
-    pairs = list(zip(first, second, strict=False))
-    return next((at for at, (one, other) in enumerate(pairs) if one != other), len(pairs))
+    return [*map(eq, first, second), False].index(False)
 
 
 def _names(error: str, words: Sequence[str]) -> bool:
     """Whether the error quotes one of the words."""
-    quoted = {word.rstrip(".:") for word in _QUOTED_WORD.findall(error)}
+    quoted = _words_in(error)
     return any(len(word) > 1 and word.strip("'\"").partition("=")[0].lower() in quoted for word in words)
+
+
+@lru_cache(maxsize=256)
+def _words_in(error: str) -> set[str]:
+    return {word.rstrip(".:") for word in _QUOTED_WORD.findall(error)}
+
+
+@lru_cache(maxsize=256)
+def _is_misuse(error: str) -> bool:
+    return bool(_MISUSE.search(error))
 
 
 def _general(words: Sequence[str]) -> str:

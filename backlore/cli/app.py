@@ -1,9 +1,11 @@
 """The registry of commands. Each is imported only when it is named."""
 
+import atexit
 import gc
 import importlib
 import os
 import sys
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -66,6 +68,8 @@ def run() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    ending: list[int] = []
+    atexit.register(_leave, ending)  # before any library's, so that it runs last
     try:
         code = app.main(
             [os.fsencode(word).decode(errors="replace") for word in sys.argv[1:]], "backlore", standalone_mode=False
@@ -84,8 +88,16 @@ def run() -> None:
             code = _fail(str(error), 1)
         else:
             raise
-    gc.freeze()  # spares the interpreter a last sweep over all that the libraries made
+    ending.append(code or 0)
     sys.exit(code)
+
+
+def _leave(ending: list[int]) -> None:
+    """Spares the interpreter taking apart all that the libraries made. With no exit code, it ends in its own way."""
+    with suppress(OSError, ValueError):  # it reports output that cannot be written, too
+        for code in ending:
+            sys.stdout.flush()
+            os._exit(code)
 
 
 def _is_out_of_memory(error: Exception) -> bool:

@@ -16,7 +16,7 @@ from backlore.errors import BackloreError
 MAX_LINE_BYTES = 64 << 20
 MAX_DOCUMENT_BYTES = 4 * MAX_LINE_BYTES
 DAMAGED = "its JSON is cut off or damaged"
-_BUFFER_BYTES = 1 << 16
+_BUFFER_BYTES, _REMOTE_BUFFER_BYTES = 1 << 16, 1 << 20
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _BOM = b"\xef\xbb\xbf"
 _MAX_NAMED = 20
@@ -119,7 +119,7 @@ def open_bytes(path: str) -> Iterator[IO[bytes]]:
         if "://" in path:
             import fsspec
 
-            file = io.BufferedReader(stack.enter_context(fsspec.open(path, "rb")), _BUFFER_BYTES)
+            file = io.BufferedReader(stack.enter_context(fsspec.open(path, "rb")), _REMOTE_BUFFER_BYTES)
         else:
             file = stack.enter_context(open(path, "rb", _BUFFER_BYTES))  # type: ignore[arg-type]
         if file.peek(4).startswith(_ZSTD_MAGIC):

@@ -1,8 +1,8 @@
 """Tells whether two lessons say the same or the opposite, from their words alone."""
 
 import re
-from functools import lru_cache
-from typing import Literal, NamedTuple
+from functools import cached_property, lru_cache
+from typing import Literal
 
 from backlore.search.terms import stems, words
 
@@ -38,31 +38,33 @@ _FRAMING_IN_CJK = re.compile(
 _FRAMING_STEMS = frozenset(stems(_FRAMING.split()))
 
 
-class Claim(NamedTuple):
-    terms: frozenset[str]
-    refused: frozenset[str]  # the terms that it mentions only to turn down
-    numbers: frozenset[str]
-    choice: frozenset[str]  # the terms that follow "use" or "prefer"
-    changes_mind: bool
+class Claim:
+    """Most are never compared with another, so what only that needs is worked out on demand."""
 
-    @property
-    def wanted(self) -> frozenset[str]:
-        return self.terms - self.refused
+    def __init__(self, text: str) -> None:
+        self._lower = lower = text.lower()
+        affirmed = _REFUSED.sub(" , ", _SWITCH.sub(r"not \1, ", lower) if " to" in lower else lower)
+        self._affirmed = affirmed if lower.isascii() else _REFUSED_IN_CJK.sub(" , ", affirmed)
+        self.terms = terms_of(lower)
+        # The terms that it mentions only to turn down.
+        self.refused = frozenset[str]() if self._affirmed == lower else self.terms - terms_of(self._affirmed)
+        self.wanted = self.terms - self.refused
+
+    @cached_property
+    def numbers(self) -> frozenset[str]:
+        return frozenset(_NUMBER.findall(self._lower))
+
+    @cached_property
+    def choice(self) -> frozenset[str]:
+        """The terms that follow "use" or "prefer"."""
+        return terms_of(" ".join(_CHOICE.findall(self._affirmed)))
+
+    @cached_property
+    def changes_mind(self) -> bool:
+        return bool(_CHANGE_OF_MIND.search(self._lower))
 
 
-@lru_cache(maxsize=20_000)
-def claim_of(text: str) -> Claim:
-    lower = text.lower()
-    terms, affirmed = terms_of(lower), _REFUSED.sub(" , ", _SWITCH.sub(r"not \1, ", lower))
-    if not lower.isascii():
-        affirmed = _REFUSED_IN_CJK.sub(" , ", affirmed)
-    return Claim(
-        terms,
-        frozenset() if affirmed == lower else terms - terms_of(affirmed),
-        frozenset(_NUMBER.findall(lower)),
-        terms_of(" ".join(_CHOICE.findall(affirmed))),
-        bool(_CHANGE_OF_MIND.search(lower)),
-    )
+claim_of = lru_cache(maxsize=20_000)(Claim)
 
 
 def relation(one: Claim, other: Claim, *, both_direct: bool) -> Relation | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import chain
 from typing import TYPE_CHECKING, get_args, get_type_hints
 
 from msgspec.structs import astuple
@@ -29,7 +30,7 @@ def event_table(sessions: Mapping[str, Sequence[Event]], *, numbered: bool = Tru
     for session_id, events in sessions.items():
         ids += [session_id] * len(events)
         turns += range(1, len(events) + 1) if numbered else [NO_TURN] * len(events)
-    values = [astuple(event) for events in sessions.values() for event in events]
+    values = list(map(astuple, chain.from_iterable(sessions.values())))
     columns = zip(*values, strict=True) if values else [()] * len(Event.__struct_fields__)
     return pa.table([ids, turns, *columns], schema=_schema())
 
