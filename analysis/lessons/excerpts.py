@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import groupby, islice
 from typing import NamedTuple
 
@@ -127,27 +126,22 @@ def _with_neighbours(row: int, sentences: dict[int, Sentence], taken: set[int]) 
         rows = sorted([*rows, max(welcome)[1]])
 
 
-@lru_cache(maxsize=30_000)
-def _stems_of(chunk: str) -> set[str]:
-    return set(_STEMS.findall(chunk)) - _COMMON_STEMS
-
-
 def _compared(excerpts: Sequence[Excerpt]) -> Floats:
     """A column for each of `_COMPARISONS`. What a better excerpt says is not new; what worse ones echo matters."""
     mains = [each.main for each in excerpts]
     texts = (" ".join(part.text for part in each.sentences) for each in excerpts)
-    stems = [sorted(set().union(*map(_stems_of, text[: 2 * MAX_TEXT].lower().split()))) for text in texts]
+    stems = [sorted(set(_STEMS.findall(text[: 2 * MAX_TEXT].lower())) - _COMMON_STEMS) for text in texts]
     columns: dict[str, int] = {}
     places = [columns.setdefault(stem, len(columns)) for own in stems for stem in own]
     counts = np.array([len(own) for own in stems])
     has = np.zeros((len(stems), len(columns)))
     has[np.repeat(np.arange(len(stems)), counts), places] = 1
     rare = has * np.log(1 + 20 / (1 + has.sum(axis=0)))
-    rare /= np.linalg.norm(rare, axis=1, keepdims=True).clip(1e-9)
+    rare /= np.maximum(np.sqrt((rare * rare).sum(axis=1, keepdims=True)), 1e-9)
     likeness, shared = rare @ rare.T, has @ has.T / (2 + np.minimum.outer(counts, counts))
     line, message, exchange, chances = np.array([(m.line, m.message, m.exchange, m.chance) for m in mains]).T
     better = np.tri(len(mains), k=-1)
-    likely_better, worse = better * chances.clip(0, 1), better.T
+    likely_better, worse = better * np.minimum(chances, 1), better.T
     return np.column_stack([
         np.log1p(np.arange(len(mains))) / 2,
         3 * (likeness * likely_better).max(axis=1),
@@ -158,5 +152,5 @@ def _compared(excerpts: Sequence[Excerpt]) -> Floats:
         3 * (likeness * worse).max(axis=1),
         2 * np.log1p((likeness * worse * chances).sum(axis=1)),
         np.full(len(mains), np.log1p(chances.sum()) / 2),
-        np.log1p(counts.clip(0, 20)),
+        np.log1p(np.minimum(counts, 20)),
     ])  # fmt: skip

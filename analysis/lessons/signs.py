@@ -59,11 +59,12 @@ class Words:
     def of(cls, sentences: pl.DataFrame, vocabulary: Sequence[str]) -> "Words":
         known = words_of(sentences).with_columns(pl.col("word").cast(pl.Enum(vocabulary), strict=False)).drop_nulls()
         rows, words = (known[name].to_physical().to_numpy().astype(np.int64) for name in ("row", "word"))
-        line, size = _numbered(sentences["line"]), max(len(vocabulary), 1)
+        line, bits = _numbered(sentences["line"]), len(vocabulary).bit_length()
 
         def pairs(owners: Places) -> tuple[Places, Places]:
-            both = np.sort(owners * size + words)
-            return np.divmod(both[np.diff(both, prepend=-1) != 0], size)
+            both = np.sort(owners << bits | words)
+            both = both[np.diff(both, prepend=-1) != 0]
+            return both >> bits, both & ((1 << bits) - 1)
 
         return cls(pairs(rows), pairs(line[rows]), line)
 

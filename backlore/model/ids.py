@@ -2,10 +2,14 @@
 
 from hashlib import blake2b
 
+_UNUSED = blake2b(digest_size=8)
+
 
 def stable_id(prefix: str, *parts: str) -> str:
     return prefix + blake2b("\0".join(parts).encode(errors="replace"), digest_size=8).hexdigest()[:15]
 
 
 def fingerprint(data: bytes) -> int:
-    return int.from_bytes(blake2b(data, digest_size=8).digest(), signed=True)
+    hasher = _UNUSED.copy()  # cheaper than making one, and every event needs it
+    hasher.update(data)
+    return int.from_bytes(hasher.digest(), signed=True)

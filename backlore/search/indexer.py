@@ -22,7 +22,7 @@ from backlore.search.part import HEAD, PLACE_BITS
 from backlore.search.passages import Document, Passage, parts_of
 from backlore.search.scope import facets_of
 
-_PASSAGES_AT_ONCE = 3000
+_PASSAGES_AT_ONCE = 2000
 _WRITER_BYTES = 15_000_000  # the least that Tantivy takes
 
 
@@ -101,16 +101,16 @@ class Indexer:
         own_postings = np.split(postings.astype(np.uint32), np.searchsorted(postings, owners[1:-1]))
         sums = sum_rows(lexicon.vectors, words, lengths)
         vectors, wholes = quantised_rows(sums), quantised_rows(np.add.reduceat(sums, firsts))
-        terms = lexicon.stems[words]
-        for (memory, number, passages), first, whole, posted in zip(
-            parts, firsts.tolist(), wholes, own_postings, strict=True
+        bounds = word_starts[np.append(firsts, len(lengths))]
+        terms = pc.binary_join(pa.LargeListArray.from_arrays(bounds, lexicon.stems.take(words)), " ").to_pylist()
+        for (memory, number, passages), first, whole, posted, own_terms, size in zip(
+            parts, firsts.tolist(), wholes, own_postings, terms, np.diff(bounds).tolist(), strict=True
         ):
-            own = slice(word_starts[first], word_starts[first + len(passages)])
             document = tantivy.Document()
             for facet in facets_of(memory, is_first_part=number == 0):
                 document.add_text("facets", facet)
-            document.add_text("terms", " ".join(terms[own].tolist()))
-            document.add_float("brevity", _brevity(own.stop - own.start))
+            document.add_text("terms", own_terms)
+            document.add_float("brevity", _brevity(size))
             document.add_integer("time", memory.time)
             document.add_integer("active", memory.active_time)
             document.add_bytes("entry", msgspec.json.encode(memory.as_entry()))

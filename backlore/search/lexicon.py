@@ -18,15 +18,14 @@ _VECTOR_WIDTH = 128
 _MOST_WORDS, _CHUNKS_AT_ONCE = 120_000, 4000
 
 
-class Lexicon:
-    """The arrays have a row for each word's number. Several threads may use it."""
+class Lexicon(dict[str, bytes]):
+    """Maps a chunk of text to the packed numbers of its words. The arrays have a row for each number."""
 
     def __init__(self, table: Table) -> None:
         self._table, self._lock = table, Lock()
         self._new: list[str] = []
-        self._chunks: dict[str, bytes] = {}  # the packed numbers of each one's words
         self.numbers: dict[str, int] = {}
-        self.stems, self.hashes = np.empty(0, object), np.empty(0, np.uint32)
+        self.stems, self.hashes = pa.array([], pa.string()), np.empty(0, np.uint32)
         self.is_ascii = np.empty(0, bool)
         self.lengths = np.empty(0, np.float32)  # of the words' vectors; common English words have short ones
         # Rows that were never written take no memory, and there is no copy as the lexicon grows.
@@ -48,28 +47,29 @@ class Lexicon:
             self._learn(distinct[start : start + _CHUNKS_AT_ONCE])
 
     def _learn(self, chunks: list[str]) -> list[bytes]:
-        with self._lock:
-            if len(self._chunks) > 4 * _MOST_WORDS:
-                self._chunks.clear()
-            self._chunks.update({chunk: self._numbered(chunk) for chunk in set(chunks).difference(self._chunks)})
+        with self._lock:  # memories and lessons are published side by side
+            if len(self) > 4 * _MOST_WORDS:
+                self.clear()
+            packed = list(map(self.__getitem__, chunks))
             self._describe_new_words()
-            return list(map(self._chunks.__getitem__, chunks))
+        return packed
 
-    def _numbered(self, chunk: str) -> bytes:
+    def __missing__(self, chunk: str) -> bytes:
         found = []
         for word in chunk_words(chunk):
             if word not in self.numbers:
                 self.numbers[word] = len(self.numbers)
                 self._new.append(word)
             found.append(self.numbers[word])
-        return array("I", found).tobytes()
+        self[chunk] = packed = array("I", found).tobytes()
+        return packed
 
     def _describe_new_words(self) -> None:
         if not self._new:
             return
         new_stems, vectors = stems(self._new), self._table.embed(self._new)
         lengths = np.linalg.norm(vectors, axis=1)
-        self.stems = np.concatenate([self.stems, np.array(new_stems, object)])
+        self.stems = pa.concat_arrays([self.stems, pa.array(new_stems, pa.string())])
         self.hashes = np.concatenate([self.hashes, np.array([crc32(stem.encode()) for stem in new_stems], np.uint32)])
         self.is_ascii = np.concatenate([self.is_ascii, list(map(str.isascii, new_stems))])
         self.lengths = np.concatenate([self.lengths, lengths])

@@ -64,13 +64,14 @@ def add_subagent_usage(db: Connection, ids: Collection[str]) -> list[str]:
     if not (spending := column(db, f"SELECT DISTINCT id FROM new_events WHERE {offered}")):
         return []
     wanted = f"id IN {among(spending)} AND NOT {OWN_EVENTS}"
+    new = set(spending).difference(column(db, f"SELECT DISTINCT id FROM events WHERE {wanted}"))
     best = db.sql(
         f"""FROM (FROM events WHERE {wanted} UNION ALL BY NAME FROM new_events WHERE {wanted}) AS versions
         QUALIFY row_number() OVER (
             PARTITION BY id, key ORDER BY output_tokens DESC NULLS LAST, "at", hash(versions)
         ) = 1"""
     ).to_arrow_table()
-    save_rows(db, "events", best, spending, within=f"NOT {OWN_EVENTS}")
+    save_rows(db, "events", best, spending, new=new, within=f"NOT {OWN_EVENTS}")
     return spending
 
 

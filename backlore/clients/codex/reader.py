@@ -56,7 +56,7 @@ class _Reader:
         self.model: str | None = None
         self.turn: str | None = None
         self.starts_with_turn_id = False
-        self.prompts_in_turn = 0
+        self.prompts_in_turn, self.turn_stamp = 0, ""
         self.ordinals: dict[int, int] = {}
         # A prompt is in both streams, but only the event stream is free of the client's own text.
         self.prompts: list[int] = []
@@ -73,7 +73,7 @@ class _Reader:
         draft, kind, payload = self.draft, record.type, record.payload or record
         draft.time, draft.node = record.timestamp or draft.time, position
         # An older fork rewrites the times of the lines that it copies, but keeps their turn ids.
-        draft.stamp = f"{self.turn}{self.prompts_in_turn}" if self.turn else f"{record.timestamp or ''}"
+        draft.stamp = self.turn_stamp or f"{record.timestamp or ''}"
         if record.ordinal is not None:
             if record.ordinal < self.own_from_ordinal:
                 return True
@@ -128,7 +128,7 @@ class _Reader:
     def _start_turn(self, turn: str | None) -> None:
         if turn and turn != self.turn:
             self.starts_with_turn_id |= not self.prompts
-            self.turn, self.prompts_in_turn = turn, 0
+            self.turn, self.prompts_in_turn, self.turn_stamp = turn, 0, f"{turn}0"
 
     def _event(self, event: Payload, position: int) -> None:
         kind = event.type
@@ -177,6 +177,7 @@ class _Reader:
             self.draft.discard([self.goal_position])  # it was typed as `/goal ...`
         self.prompts.append(position)
         self.prompts_in_turn += 1
+        self.turn_stamp = f"{self.turn}{self.prompts_in_turn}" if self.turn else ""
         self.draft.prompt(self.last_prompt)
 
     def _set_goal(self, objective: str, position: int) -> None:
