@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from threading import Thread
 
 from backlore.analysis.pipeline import version
 from backlore.analysis.pipeline.refresh import rederive, refresh, stale_sessions
@@ -32,6 +33,7 @@ from backlore.warehouse.schema import MIGRATIONS
 from backlore.warehouse.selection import selected_ids
 from backlore.writer.attribution import Attribution
 from backlore.writer.batch import Batch, joined
+from backlore.writer.claims import claim_of
 from backlore.writer.session_rows import session_count
 from backlore.writer.sessions import commit_sessions, erased_keys
 from backlore.writer.source_files import EXCLUDED, SourceFile
@@ -110,9 +112,7 @@ class Backfill:
                 yield joined(waiting)
                 waiting, ids = [], set()
             if self._workers > 1 and not self.request.dry_run:
-                from backlore.search.indexer import expect
-
-                expect(batch.events, self._settings.embedding_model)
+                Thread(target=_prepare_for, args=(batch, self._settings.embedding_model)).start()
             waiting.append(batch)
             ids |= arrived
             enough = min((self._held + len(self._changed)) * _SHARE_OF_THE_STORE, BATCH_SESSIONS)
@@ -234,3 +234,12 @@ class Backfill:
         self.session_ids.update(ids)
         choose(store.db, ids, space=self.request.space, threshold=self.request.threshold)
         return ids
+
+
+def _prepare_for(batch: Batch, embedding_model: str) -> None:
+    """Fills the caches that publishing this batch will draw on, while DuckDB is busy with its rows."""
+    from backlore.search.indexer import read_ahead
+
+    read_ahead(batch.events, embedding_model)
+    for text in batch.derived.found_lessons["text"].to_pylist():
+        claim_of(text)

@@ -2,7 +2,6 @@
 
 import os
 from contextlib import suppress
-from threading import Thread
 from types import TracebackType
 from typing import Self
 
@@ -35,15 +34,11 @@ def create_index(folder: str, embedding_model: str) -> None:
         tantivy.Index(_schema(), os.path.join(folder, shelf))
 
 
-def expect(events: pa.Table, embedding_model: str) -> None:
-    """Start on the words of these events, which are about to be stored, while the warehouse is busy with them."""
-
-    def read_ahead() -> None:
-        is_said = pc.invert(pc.is_in(events["role"], pa.array(["tool", "usage"])))
-        with suppress(BackloreError):  # the indexer will meet it too
-            lexicon_for(embedding_model).read_ahead(events["text"].filter(is_said))
-
-    Thread(target=read_ahead).start()
+def read_ahead(events: pa.Table, embedding_model: str) -> None:
+    """Learn the words of events that are about to be indexed."""
+    is_said = pc.invert(pc.is_in(events["role"], pa.array(["tool", "usage"])))
+    with suppress(BackloreError):  # the indexer will meet it too
+        lexicon_for(embedding_model).read_ahead(events["text"].filter(is_said))
 
 
 class Indexer:

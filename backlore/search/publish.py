@@ -32,25 +32,27 @@ from backlore.warehouse.thresholds import apply_thresholds
 
 _TOKEN = "token"  # a file in the index, and a row in the warehouse, that change together with each publication
 _SESSIONS_AT_ONCE, _OTHERS_FOR_A_SESSION = 200, 12
-_WANTED = """
-SELECT id, c.kind, hash(
-    c.title, c.summary, c.project, c.project_id, c.space, c.tags, c.topics, c.files, c.importance_score, c.created_at,
-    c.active_at, c.transcript_path, c.stored, c.author, c."user", c.folder, d.digest, a.analyser, i.keys, l.links
-) AS fingerprint
-FROM candidates c JOIN documents d USING (id) JOIN analyses a USING (id)
-LEFT JOIN (SELECT id, bit_xor(key) AS keys FROM inherited GROUP BY id) i USING (id)
-LEFT JOIN memory_links l USING (id)
-WHERE NOT c.archived AND NOT c.withheld AND NOT c.is_copy AND (c.stored OR c.kind = 'session')
-"""
-_DUE_DOCUMENTS = f"""
-CREATE OR REPLACE TEMP TABLE due_documents AS
-SELECT {MEMORY_FIELDS}, coalesce(links, []) AS links, project_id, folder, native_id, "user", body,
-    coalesce(files, []) AS files, epoch(c.created_at)::BIGINT AS time,
-    epoch(greatest(active_at, c.created_at))::BIGINT AS active_time,
+_DUE = f"""
+CREATE OR REPLACE TEMP TABLE due AS
+WITH wanted AS (
+    SELECT {MEMORY_FIELDS}, coalesce(links, []) AS links, project_id, folder, native_id, "user",
+        coalesce(files, []) AS files, epoch(c.created_at)::BIGINT AS time,
+        epoch(greatest(active_at, c.created_at))::BIGINT AS active_time,
+        hash(
+            title, summary, project, project_id, space, tags, topics, files, importance_score, c.created_at, active_at,
+            transcript_path, stored, author, "user", folder, digest, analyser, keys, l.links
+        ) AS fingerprint
+    FROM candidates c JOIN (SELECT id, digest FROM documents) USING (id)
+    JOIN (SELECT id, analyser FROM analyses) USING (id)
+    LEFT JOIN (SELECT id, bit_xor(key) AS keys FROM inherited GROUP BY id) USING (id)
+    LEFT JOIN memory_links l USING (id)
+    WHERE NOT archived AND NOT withheld AND NOT is_copy AND (stored OR kind = 'session') AND {{compared}}
+)
+SELECT id, wanted.* EXCLUDE (id), published.id IS NOT NULL AS was_published,
     sum(if(kind = '{Kind.SESSION}', {_OTHERS_FOR_A_SESSION}, 1)) OVER (ORDER BY id)
         // {_SESSIONS_AT_ONCE * _OTHERS_FOR_A_SESSION} AS batch
-FROM candidates c JOIN (SELECT id, body FROM documents) USING (id) LEFT JOIN memory_links USING (id)
-WHERE id IN (SELECT id FROM due WHERE fingerprint IS NOT NULL) ORDER BY id"""
+FROM wanted FULL JOIN (FROM published WHERE {{compared}}) published USING (id)
+WHERE published.fingerprint IS NULL OR published.fingerprint IS DISTINCT FROM wanted.fingerprint ORDER BY id"""
 
 
 def publish(
@@ -144,12 +146,7 @@ def _publish_memories(
     folder: str, embedding_model: str, touched: list[str] | None, db: Connection, check: Callable[[], None]
 ) -> None:
     compared = "true" if touched is None else f"id IN {among(touched)}"
-    db.execute(
-        f"""CREATE OR REPLACE TEMP TABLE due AS
-        SELECT id, kind, wanted.fingerprint, published.id IS NOT NULL AS was_published
-        FROM ({_WANTED} AND {compared}) wanted FULL JOIN (FROM published WHERE {compared}) published USING (id)
-        WHERE published.fingerprint IS NULL OR published.fingerprint IS DISTINCT FROM wanted.fingerprint"""
-    )
+    db.execute(_DUE.replace("{compared}", compared))
     if not column(db, "SELECT 1 FROM due LIMIT 1"):
         return
     from backlore.search.indexer import Indexer
@@ -171,6 +168,7 @@ def _publish_memories(
     set_state(db, "index_token", token)
     db.execute("DELETE FROM published WHERE id IN (SELECT id FROM due)")
     db.execute("INSERT INTO published SELECT id, fingerprint FROM due WHERE fingerprint IS NOT NULL")
+    db.execute("DROP TABLE due")
     db.commit()
 
 
@@ -186,13 +184,13 @@ def _faults_reported() -> Iterator[None]:
 
 def _documents(db: Connection) -> Iterator[list[Document]]:
     """The memories that are due, a few at a time."""
-    db.execute(_DUE_DOCUMENTS)
-    for batch in column(db, "SELECT DISTINCT batch FROM due_documents ORDER BY batch"):
-        memories = rows(db, f"FROM due_documents WHERE batch = {batch}")
+    for batch in column(db, "SELECT DISTINCT batch FROM due WHERE fingerprint IS NOT NULL ORDER BY batch"):
+        chosen = f"(FROM due WHERE batch = {batch} AND fingerprint IS NOT NULL)"
+        memories = rows(db, f"FROM {chosen} JOIN (SELECT id, body FROM documents) USING (id) ORDER BY id")
         messages = defaultdict(list)
         for memory_id, *message in db.execute(
             f"""SELECT id, turn, if(role = 'tool', 'error', role), coalesce(error, text) FROM own_events
-            WHERE id IN (SELECT id FROM due_documents WHERE batch = {batch})
+            WHERE id IN (SELECT id FROM {chosen})
                 AND (role NOT IN ('tool', 'usage') OR error IS NOT NULL) ORDER BY turn"""
         ).fetchall():
             messages[memory_id].append(message)
@@ -200,7 +198,6 @@ def _documents(db: Connection) -> Iterator[list[Document]]:
             body = memory.pop("body")
             memory["messages"] = [(0, memory["kind"], body)] if body else messages[memory["id"]]
         yield list(map(Document, memories))
-    db.execute("DROP TABLE due_documents")
 
 
 def _write_catalog(home: Home, db: Connection, generation: str) -> None:
