@@ -111,8 +111,6 @@ class Backfill:
                 self._is_followed = True
                 yield joined(waiting)
                 waiting, ids = [], set()
-            if self._workers > 1 and not self.request.dry_run:
-                Thread(target=_prepare_for, args=(batch, self._settings.embedding_model)).start()
             waiting.append(batch)
             ids |= arrived
             enough = min((self._held + len(self._changed)) * _SHARE_OF_THE_STORE, BATCH_SESSIONS)
@@ -141,6 +139,8 @@ class Backfill:
 
     def commit(self, batch: Batch) -> None:
         """Safe to repeat after a fault."""
+        if self._workers > 1 and not self.request.dry_run:
+            Thread(target=_prepare_for, args=(batch, self._settings.embedding_model)).start()
         with self._open(self.home) as store:
             changed = self.write(store, batch)
             stored = selected_ids(store.db, Selection(ids=changed, state=State.STORED)) if changed else []

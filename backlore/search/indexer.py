@@ -109,7 +109,7 @@ class Indexer:
             document.add_integer("time", memory.time)
             document.add_integer("active", memory.active_time)
             document.add_bytes("entry", msgspec.json.encode(memory.as_entry()))
-            document.add_bytes("roles", "".join(role[0] for _, role, _ in passages).encode())
+            document.add_bytes("roles", "".join([role[0] for _, role, _ in passages]).encode())
             document.add_bytes("vectors", vectors[first : first + len(passages)].tobytes() + whole.tobytes())
             document.add_bytes("postings", posted.tobytes())
             document.add_bytes("passages", msgspec.json.encode(passages[HEAD:]))

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterable
 from functools import cache
+from itertools import chain
 from threading import Lock
 from zlib import crc32
 
@@ -56,7 +57,7 @@ class Lexicon(dict[str, bytes]):
 
     def __missing__(self, chunk: str) -> bytes:
         found = []
-        for word in chunk_words(chunk):
+        for word in chunk_words(chunk) if chunk.isascii() else chain.from_iterable(map(chunk_words, chunk.split())):
             if word not in self.numbers:
                 self.numbers[word] = len(self.numbers)
                 self._new.append(word)
@@ -82,10 +83,10 @@ class Lexicon(dict[str, bytes]):
 
 
 def _chunks_of(texts: pa.LargeStringArray) -> pa.ListArray:
-    """What `terms.chunks` gives for each text, and some empty chunks, with no Python object for any of them."""
+    """Like `terms.chunks` for each text, with no Python object for any. A chunk may be empty or hold a wide space."""
     _, offsets, data = texts.buffers()
     spaced = pa.py_buffer(data.to_pybytes().translate(SPACED))
-    return pc.utf8_split_whitespace(pa.LargeStringArray.from_buffers(len(texts), offsets, spaced, offset=texts.offset))
+    return pc.ascii_split_whitespace(pa.LargeStringArray.from_buffers(len(texts), offsets, spaced, offset=texts.offset))
 
 
 def lexicon_for(model: str) -> Lexicon:
