@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from backlore.analysis.lessons.model import load_model
 from backlore.analysis.pipeline.derive import derive
 from backlore.analysis.pipeline.version import Analyser, Recipe
+from backlore.analytics.signatures import names_a_cause, signature
 from backlore.clients.reading import NotASessionError, Tally, read_sessions
 from backlore.errors import BackloreError
 from backlore.ingest.plan import READER_VERSION
@@ -56,6 +57,7 @@ def analyse(units: Sequence[Unit], recipe: Recipe) -> Batch:
 def warm_up() -> None:
     """Compile what every batch needs. It starts none of polars' threads, so the process can still fork."""
     Redactor()("Which\u200b password, token or key?")
+    names_a_cause(signature("error: no such file"))
     import_module("numpy.ma")  # polars asks for it
     load_model(Analyser.shipped().lesson_model)
 

@@ -51,7 +51,9 @@ def tidy(text: str) -> str:
             lambda url: f"{url[1]}#{url[2]}" if url[2] else f"a CI run of {url[1]}", _LINK.sub(r"\1", text)
         )
         text = _LONG_PATH.sub(lambda path: f"…/{path[0].split('/')[-2]}/", text)
-    text = " ".join(_NOISE.sub(" ", text).split()).rstrip("\\ ").removeprefix("→ ")
+    if not (text.isascii() and text.isprintable()) or "[Image" in text:
+        text = _NOISE.sub(" ", text)
+    text = " ".join(text.split()).rstrip("\\ ").removeprefix("→ ")
     filler = _FILLER.match(text)
     return capitalised(text[filler.end() :]) if filler else text
 

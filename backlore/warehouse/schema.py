@@ -47,7 +47,7 @@ def migrate(db: duckdb.DuckDBPyConnection) -> None:
     for number, migration in enumerate(MIGRATIONS[version:], version + 1):
         db.execute(read_text(migration) or "")
         db.execute(f"INSERT INTO migrations VALUES ({number}, utc_now())")
-    # Views hold no data, so they are made afresh after any migration.
+    # Views hold no data, so they are made afresh after any migration. Each is bound when it is first used.
     for views in _scripts("views"):
         db.execute(read_text(views) or "")
     db.commit()

@@ -1,6 +1,6 @@
 -- The gate's answer for each memory. `withheld`: it is shown by no search, hook, report or export.
 -- `may_send`: it may be pushed, or read by a model. `author`: who wrote it, for someone else's commit.
-CREATE OR REPLACE VIEW verdicts AS
+CREATE OR REPLACE VIEW verdicts WITH (defer_binding) AS
 WITH refused AS (
     SELECT id, bool_or(withheld) AS withheld FROM (
         SELECT id, excluded AS withheld FROM memory_folders JOIN folders USING (folder) WHERE excluded OR NOT push

@@ -1,5 +1,5 @@
 -- Every session, commit, note and file, whether or not it reaches its threshold.
-CREATE OR REPLACE VIEW candidates AS
+CREATE OR REPLACE VIEW candidates WITH (defer_binding) AS
 WITH chosen AS (
     SELECT id,
         max(value) FILTER (name = 'space') AS space,
@@ -47,9 +47,9 @@ WITH chosen AS (
 SELECT *, coalesce(labelled_keep, importance_score >= threshold) AND NOT archived AND NOT is_copy AS stored
 FROM described;
 
-CREATE OR REPLACE VIEW memories AS SELECT * FROM candidates WHERE stored;
+CREATE OR REPLACE VIEW memories WITH (defer_binding) AS SELECT * FROM candidates WHERE stored;
 
-CREATE OR REPLACE VIEW memory_links AS
+CREATE OR REPLACE VIEW memory_links WITH (defer_binding) AS
 SELECT l.id,
     list_sort(list({'relation': relation, 'id': target, 'label': concat_ws(' ', c.hash[:7], a.title)})) AS links
 FROM links l JOIN analyses a ON a.id = target LEFT JOIN commit_details c ON c.id = target

@@ -1,15 +1,15 @@
-CREATE OR REPLACE VIEW own_events AS SELECT * FROM events ANTI JOIN inherited USING (id, key);
+CREATE OR REPLACE VIEW own_events WITH (defer_binding) AS SELECT * FROM events ANTI JOIN inherited USING (id, key);
 
-CREATE OR REPLACE VIEW messages AS
+CREATE OR REPLACE VIEW messages WITH (defer_binding) AS
 SELECT id AS session_id, turn, role, text, "at" AS created_at
 FROM own_events WHERE role IN ('user', 'assistant', 'plan');
 
-CREATE OR REPLACE VIEW tool_calls AS
+CREATE OR REPLACE VIEW tool_calls WITH (defer_binding) AS
 SELECT id AS session_id, turn, tool AS name, action, file, nullif(text, '') AS command, exit_code, error, commits,
     "at" AS created_at
 FROM own_events WHERE role = 'tool';
 
-CREATE OR REPLACE VIEW sessions AS
+CREATE OR REPLACE VIEW sessions WITH (defer_binding) AS
 WITH counted AS (
     SELECT id, count(*) FILTER (role = 'user') AS prompts, count(*) FILTER (role = 'assistant') AS replies,
         count(*) FILTER (role = 'tool') AS tool_calls
@@ -21,6 +21,7 @@ SELECT id AS session_id, s.client, s.native_id, c.project, c.project_id, c.space
     CASE WHEN c.stored THEN id END AS memory_id, c."user", c.host
 FROM session_details s JOIN candidates c USING (id) LEFT JOIN counted USING (id);
 
-CREATE OR REPLACE VIEW features AS SELECT id AS session_id, name, value FROM feature_values;
+CREATE OR REPLACE VIEW features WITH (defer_binding) AS SELECT id AS session_id, name, value FROM feature_values;
 
-CREATE OR REPLACE VIEW entities AS SELECT id AS session_id, kind, text, mentions FROM entity_mentions;
+CREATE OR REPLACE VIEW entities WITH (defer_binding) AS
+SELECT id AS session_id, kind, text, mentions FROM entity_mentions;

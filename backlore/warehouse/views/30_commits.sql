@@ -1,4 +1,4 @@
-CREATE OR REPLACE VIEW commits AS
+CREATE OR REPLACE VIEW commits WITH (defer_binding) AS
 WITH counted AS (
     SELECT id, count(*) AS files_changed, sum(insertions)::BIGINT AS insertions, sum(deletions)::BIGINT AS deletions
     FROM commit_files GROUP BY id

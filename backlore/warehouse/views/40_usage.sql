@@ -1,5 +1,5 @@
 -- The cost is at the user's own price, else what the client recorded, else at the list price, else null.
-CREATE OR REPLACE VIEW usage AS
+CREATE OR REPLACE VIEW usage WITH (defer_binding) AS
 WITH requests AS (
     SELECT id AS session_id, model, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens,
         "at" AS created_at, coalesce(cache_write_1h_tokens, 0) AS cache_write_1h_tokens,
@@ -23,7 +23,7 @@ SELECT * EXCLUDE (recorded, size, priced_at, price_source, calculated),
 FROM priced;
 
 -- A subagent's tokens count even if its parent's transcript was never seen. They then have no project.
-CREATE OR REPLACE VIEW usage_details AS
+CREATE OR REPLACE VIEW usage_details WITH (defer_binding) AS
 SELECT u.* REPLACE (coalesce(u.created_at, c.created_at) AS created_at), project, project_id, space, client, "user"
 FROM usage u LEFT JOIN candidates c ON id = session_id
 WHERE id IS NOT NULL OR session_id NOT IN (SELECT id FROM documents);

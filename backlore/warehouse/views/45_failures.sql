@@ -1,10 +1,10 @@
-CREATE OR REPLACE VIEW failed_commands AS
+CREATE OR REPLACE VIEW failed_commands WITH (defer_binding) AS
 SELECT id AS session_id, turn, project, project_id, space, signature, error, command, change, fix, fix_turn, is_direct,
     coalesce("at", created_at) AS created_at
 FROM failures ANTI JOIN inherited USING (id, key) JOIN candidates USING (id) WHERE NOT withheld;
 
 -- A fix that two sessions of a project found. Each session gets the words of the first, so that they are one lesson.
-CREATE OR REPLACE VIEW fix_lessons AS
+CREATE OR REPLACE VIEW fix_lessons WITH (defer_binding) AS
 WITH recurring AS (
     SELECT signature, arg_min({'error': error, 'command': command, 'fix': fix}, (created_at, session_id, turn)) AS first,
         change, list({'id': session_id, 'turn': turn, 'fix_turn': fix_turn}) AS sightings

@@ -1,5 +1,5 @@
 -- Each time that a lesson was stated, before those that say the same are joined.
-CREATE OR REPLACE VIEW stated_lessons AS
+CREATE OR REPLACE VIEW stated_lessons WITH (defer_binding) AS
 WITH found AS (
     FROM found_lessons f
     ANTI JOIN distilled_parts p ON p.id = f.id AND f.turn BETWEEN first_turn AND last_turn
@@ -23,7 +23,7 @@ SELECT 'l' || md5(id || text)[:15] AS sighting_id, id AS session_id, s.* EXCLUDE
     (hash(coalesce(c.project_id, id), c.space) >> 1)::BIGINT AS scope, (hash(scope, text) >> 1)::BIGINT AS wording
 FROM with_decided s JOIN candidates c USING (id) WHERE NOT c.withheld;
 
-CREATE OR REPLACE VIEW lesson_sightings AS
+CREATE OR REPLACE VIEW lesson_sightings WITH (defer_binding) AS
 WITH joined AS (
     SELECT s.*, coalesce(g.head, wording) AS head, d.status, d.edited_text, d.chosen_standing, d.superseded_by,
         d.was_shown, d.decided_at
@@ -34,7 +34,7 @@ WITH joined AS (
 SELECT arg_min(sighting_id, (created_at, turn, sighting_id)) OVER (PARTITION BY head) AS lesson_id, * FROM joined;
 
 -- One row for each lesson, in force or not.
-CREATE OR REPLACE VIEW known_lessons AS
+CREATE OR REPLACE VIEW known_lessons WITH (defer_binding) AS
 WITH sightings AS MATERIALIZED (FROM lesson_sightings), reverted AS (
     -- Of a session's commits, a lesson's own is the one nearest to it in time.
     SELECT sighting_id FROM (
@@ -103,7 +103,7 @@ FROM judged;
 
 -- For people: each sighting that reaches the threshold, and the best one of a lesson that reaches it only in sum.
 -- A fix is worked out once from many sessions, none of which states it, so it has one row.
-CREATE OR REPLACE VIEW lessons AS
+CREATE OR REPLACE VIEW lessons WITH (defer_binding) AS
 SELECT l.id, s.session_id, s.kind, if(l.edited, l.text, s.text) AS text, s.role, s.turn, s.turns, s.source, l.standing,
     l.status, l.importance_score, l.sightings, l.project, l.space, s.created_at
 FROM lesson_sightings s JOIN known_lessons l ON l.id = s.lesson_id

@@ -1,5 +1,5 @@
 -- A prompt, other than the first, that opens with an objection or that the reply opens by giving way to.
-CREATE OR REPLACE VIEW corrections AS
+CREATE OR REPLACE VIEW corrections WITH (defer_binding) AS
 WITH exchanges AS (
     SELECT session_id, turn, role, text, created_at, lower(text[:200]) AS opening,
         lead(if(role = 'assistant', lower(text[:80]), NULL)) OVER (PARTITION BY session_id ORDER BY turn) AS answer,
@@ -20,7 +20,7 @@ WHERE role = 'user' AND turn > first_reply AND NOT contains(opening, ' → ') AN
         || '|^(おっしゃる|ご指摘|失礼|すみません|申し訳|맞습니다|죄송|你说得对|抱歉)')
 );
 
-CREATE OR REPLACE VIEW session_outcomes AS
+CREATE OR REPLACE VIEW session_outcomes WITH (defer_binding) AS
 WITH counted AS (
     SELECT id AS session_id, count(*) FILTER (role = 'user') AS prompts,
         count(*) FILTER (stopped = 'interrupted') AS interruptions, count(*) FILTER (stopped = 'declined') AS declined,
@@ -75,4 +75,4 @@ SELECT *, corrections / nullif(prompts, 0) AS correction_rate,
     commits_on_main / nullif(traced_commits, 0) AS main_rate, commits_reverted / nullif(traced_commits, 0) AS revert_rate
 FROM summed;
 
-CREATE OR REPLACE VIEW outcomes AS FROM outcomes_of('session_outcomes');
+CREATE OR REPLACE VIEW outcomes WITH (defer_binding) AS FROM outcomes_of('session_outcomes');
