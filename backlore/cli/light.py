@@ -34,6 +34,9 @@ def run_if_light(arguments: list[str]) -> bool:
     if position >= len(words) or (name := words.pop(position)) not in LIGHT_COMMANDS or {"--help", "-h"} & set(words):
         return False
     gc.disable()  # the process is over before a collection could pay
+    if name == "inject-context-hook" and sys.version_info < (3, 12):
+        # Tantivy imports this. Until 3.12 it builds all its classes in Python, and then replaces them with these.
+        sys.modules.setdefault("datetime", __import__("_datetime"))
     module = __import__(LIGHT_COMMANDS[name], fromlist=["run"])
     values, fault = parse(words, {**module.OPTIONS, "--home": ("home", str, "")})
     home = Home(values.pop("home", None))

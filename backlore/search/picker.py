@@ -77,7 +77,7 @@ class Picker:
             self._give(self._rules_about(prompt), context, _RULES_FOR_A_CHORE)
             return
         worths = []
-        for lesson, features in self.matching(prompt):
+        for lesson, features in self.matching(prompt, _ANSWERS if prompt.asks else 0):
             chance = 1 / (1 + math.exp(-weigh(features, self._weights["need"])))
             worth = (chance + _FOR_STANDING * _lasting(lesson)) * 100 / (len(lesson.text) + _LINE_OVERHEAD)
             worth *= math.sqrt(_realness(lesson))  # a line that is no lesson at all costs the reader's trust too
@@ -89,12 +89,8 @@ class Picker:
 
     def answer(self, query: Prompt, context: Context) -> None:
         """The lessons that match a query and that no passage holds, because a model or a person wrote them."""
-        matching = sorted(self.matching(query), key=lambda each: -each[1]["text"])
-        written = [
-            lesson
-            for lesson, features in matching
-            if features["text"] >= _ANSWERS and not lesson.is_quote and lesson.kind != "note"
-        ]
+        matching = sorted(self.matching(query, _ANSWERS), key=lambda each: -each[1]["text"])
+        written = [lesson for lesson, _ in matching if not lesson.is_quote and lesson.kind != "note"]
         self._give(written, context, (context.most + 1) // 2)
 
     def is_known(self, said: Statement) -> bool:
@@ -112,18 +108,22 @@ class Picker:
         lessons = [file.lesson(number) for file in self._files for number in file.sections["standing"][:_MOST_STANDING]]
         return list(filter(self._is_news, lessons))
 
-    def matching(self, prompt: Prompt) -> list[tuple[PublishedLesson, Features]]:
-        """The lessons that share most with the prompt, and the newest that share anything."""
+    def matching(self, prompt: Prompt, least: float = 0) -> list[tuple[PublishedLesson, Features]]:
+        """The lessons that share most with the prompt, and the newest that share anything.
+
+        Those whose own text has less likeness to it than `least` are left out.
+        """
         found = []
         for file in self._files:
             overlaps, total = file.overlaps(prompt.stems)
             best = sorted(overlaps, key=lambda number: -overlaps[number][TEXT] - sum(overlaps[number]))
             numbers = [*best[:_BEST_MATCHING], *sorted(overlaps)[:_NEWEST_MATCHING]]
             for number in set(best[:_BEST_ANSWERING] if prompt.asks else numbers):
-                if self._is_news(lesson := file.lesson(number)):
-                    shared = overlaps[number]
+                shared = overlaps[number]
+                likeness = file.likeness(number, TEXT, shared[TEXT], total)
+                if likeness >= least and self._is_news(lesson := file.lesson(number)):
                     features = {
-                        "text": file.likeness(number, TEXT, shared[TEXT], total),
+                        "text": likeness,
                         "covered": math.sqrt(shared[TEXT] / file.size_of(number, TEXT)),
                         "around": file.likeness(number, AROUND, shared[AROUND], total),
                         "session": file.likeness(number, SESSION, shared[SESSION], total),

@@ -11,12 +11,13 @@ import simsimd
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
     from typing import Any
 
 WORD_START = "^"
 # The table's files: pieces in sorted records of one width, their vectors as bytes, and the scale of each.
 PIECES, VECTORS, SCALES = "pieces.table", "vectors.table", "scales.table"
+NEIGHBOURS = "neighbours.table"  # only of the shipped table: where each row's neighbours start, and then those
 SHIPPED_TABLE = os.path.join(os.path.dirname(__file__), "vectors")
 RECORD_BYTES = 24
 _LONGEST_PIECE = 16
@@ -49,6 +50,7 @@ class MappedTable:
         self.width = len(self._vectors) // len(self._scales)
         if not self.width or len(self._vectors) % self.width or len(self._pieces) != RECORD_BYTES * len(self._rows):
             raise ValueError("the table of word vectors is cut short")
+        self._folder = folder
 
     def row_of(self, piece: str) -> int | None:
         row = self._first_from(piece)
@@ -61,11 +63,21 @@ class MappedTable:
             total = [before + scale * part for before, part in zip(total, row_bytes, strict=True)]
         return total
 
-    def neighbours(self, vectors: list[list[float]]) -> list[list[tuple[float, str]]]:
-        """For each vector, the English words near it with their similarity, nearest first."""
-        first, last = self._first_from(WORD_START + "a"), self._first_from(WORD_START + "{")
-        found: list[list[tuple[float, str]]] = [[] for _ in vectors]
-        if vectors and first < last:
+    def neighbours(self, words: dict[str, list[float]]) -> list[list[tuple[float, str]]]:
+        """For each word with its vector, the English words near it with their similarity, nearest first."""
+        found: dict[str, Iterable[int]] = {}
+        if self._folder == SHIPPED_TABLE:
+            listed = memoryview(_mapped(os.path.join(self._folder, NEIGHBOURS))).cast("I")
+            rows = {word: self.row_of(WORD_START + word) for word in words if len(word) < _LONGEST_PIECE}
+            found = {word: listed[listed[row] : listed[row + 1]] for word, row in rows.items() if row is not None}
+        others = [word for word in words if word not in found]
+        found.update(zip(others, self.scan([words[word] for word in others]), strict=True))
+        return [list(map(self._neighbour, found[word])) for word in words]
+
+    def scan(self, vectors: list[list[float]]) -> list[list[int]]:
+        """Each vector's neighbours, nearest first. A neighbour is one number, made of its product and its row."""
+        found: list[list[int]] = [[] for _ in vectors]
+        if vectors and (first := self._first_from(WORD_START + "a")) < (last := self._first_from(WORD_START + "{")):
             asked = matrix(b"".join(map(quantised, vectors)), self.width)
             known = matrix(self._vectors[first * self.width : last * self.width], self.width)
             products = bytes(memoryview(simsimd.cdist(asked, known, metric="dot", out_dtype="float16")))  # type: ignore[arg-type]
@@ -73,9 +85,13 @@ class MappedTable:
             while (near := is_near.find(1, near + 1)) >= 0:
                 position, row = divmod(near, last - first)
                 half = int.from_bytes(products[2 * near : 2 * near + 2], "little")
-                cosine = math.ldexp(1024 + (half & 1023), (half >> 10) - 25) / ROW_LENGTH**2
-                found[position].append((cosine, self._record(first + row).decode().strip()[1:]))
+                found[position].append(half * len(self._rows) + first + row)
         return [sorted(each, reverse=True) for each in found]
+
+    def _neighbour(self, number: int) -> tuple[float, str]:
+        half, row = divmod(number, len(self._rows))
+        cosine = math.ldexp(1024 + (half & 1023), (half >> 10) - 25) / ROW_LENGTH**2
+        return cosine, self._record(row).decode().strip()[1:]
 
     def _record(self, row: int) -> bytes:
         return self._pieces[row * RECORD_BYTES : (row + 1) * RECORD_BYTES]

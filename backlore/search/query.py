@@ -79,7 +79,8 @@ class Question:
 
     def _add_relatives(self, english: list[Word]) -> None:
         asked = {word.stem for word in self.words}
-        for word, near in zip(english, self._table.neighbours([word.vector for word in english]), strict=True):
+        neighbours = self._table.neighbours({word.text: word.vector for word in english})
+        for word, near in zip(english, neighbours, strict=True):
             near = [each for each in near if len(each[1]) > 2][: 4 * _MOST_RELATIVES]
             seen = set(asked)
             for (similarity, _), stem in zip(near, stems([text for _, text in near]), strict=True):

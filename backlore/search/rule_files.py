@@ -6,9 +6,10 @@ from backlore.files import ancestors
 from backlore.search.sentences import Statement, sentences
 from backlore.search.terms import with_shorthand
 
+# The hooks have no time to load the clients, so a test holds this list to theirs.
 RULE_FILES = (
     "AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "GEMINI.md", "QWEN.md",
-    ".github/copilot-instructions.md", ".cursorrules",
+    ".github/copilot-instructions.md", ".cursorrules", ".clinerules",
 )  # fmt: skip
 _MOST_BYTES = 200_000
 _ALREADY_SAID = 0.8
@@ -21,7 +22,10 @@ def rule_files(folder: str) -> list[str]:
     """Those in the folder and above it, as far as the top of its repository."""
     found = []
     for each in ancestors(folder):
-        found += [path for name in RULE_FILES if os.path.isfile(path := os.path.join(each, name))]
+        paths = [os.path.join(each, name) for name in RULE_FILES]
+        if os.access(several := os.path.join(each, ".clinerules", ""), os.R_OK):  # Cline also takes a folder
+            paths += [several + name for name in sorted(os.listdir(several)) if name.endswith(".md")]
+        found += filter(os.path.isfile, paths)
         if os.path.exists(os.path.join(each, ".git")):
             break
     return found

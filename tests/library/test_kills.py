@@ -13,7 +13,7 @@ from tests.library.support import QuickMachine, about, found_by, session_ids
 POINTS = 3
 # Runs a command, and kills it at the nth different line that it reaches once it has opened the warehouse.
 KILLER = """
-import atexit, os, sys
+import os, sys, threading
 from backlore.__main__ import main
 last, seen = int(sys.argv.pop(1)), set()
 WATCHED = ("/writer/transaction",
@@ -27,9 +27,12 @@ def trace(frame, event, _):
     if len(seen) == last:
         os.kill(os.getpid(), 9)
     return trace
-atexit.register(lambda: print(len(seen)))
 sys.settrace(trace)
-main()
+threading.settrace(trace)
+try:
+    main()
+finally:
+    print(len(seen))
 """
 
 

@@ -9,12 +9,14 @@ from pathlib import Path
 
 import pytest
 
+from backlore.clients.registry import CLIENTS
 from backlore.model.lessons import Status
 from backlore.model.scope import Filters
 from backlore.search.budget import Budget
 from backlore.search.lesson_file import LESSONS, LessonFile, path_of
 from backlore.search.lessons import rank_lessons
 from backlore.search.publish import republish
+from backlore.search.rule_files import RULE_FILES
 from backlore.search.service import Search
 from backlore.serve.tools import Tools
 from backlore.warehouse.connection import insert
@@ -118,9 +120,15 @@ def test_a_prompt_gets_what_bears_on_it_once(shop):
     assert hook(shop, "Paint the sidebar green") == hook(shop, "thanks") == ""
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_what_a_rule_file_says_is_left_out(shop, encoding):
-    rules = shop.shop / "AGENTS.md"
+def test_every_clients_rule_file_is_known_to_the_hooks():
+    assert {client.rules_file for client in CLIENTS.values()} - {None} <= set(RULE_FILES)
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("AGENTS.md", "utf-8"), ("CLAUDE.md", "utf-8-sig"), (".clinerules/team.md", "utf-16")]
+)
+def test_what_a_rule_file_says_is_left_out(shop, name, encoding):
+    (rules := shop.shop / name).parent.mkdir(exist_ok=True)
     text = "# Rules\r\n\r\n- Pull requests: never open\r\n  them as a **draft**.\r\n"
     text += "- Payment tests do not need the sandbox tunnel."
     rules.write_text(text, encoding)

@@ -82,7 +82,7 @@ def _fix(search: Search, output: str, listener: Listener, budget: Budget) -> str
     """The fix that has mended this error before. It is given once at a failure, even if the briefing had it."""
     from backlore.search.hints import hint_for
 
-    hint = hint_for(search.folder, search.here.project_id, output)
+    hint = hint_for(search.index_folder(), search.here.project_id, output)
     if not hint or (mark := f"fix:{hint.id}") in listener.told or not search.gate.may_show(hint.folder):
         return ""
     listener.told.update((mark, hint.id))
