@@ -31,7 +31,7 @@ from backlore.warehouse.projects import catalog_of
 from backlore.warehouse.thresholds import apply_thresholds
 
 _TOKEN = "token"  # a file in the index, and a row in the warehouse, that change together with each publication
-_SESSIONS_AT_ONCE, _OTHERS_FOR_A_SESSION = 200, 12
+_SESSIONS_AT_ONCE, _OTHERS_FOR_A_SESSION = 100, 25
 _DUE = f"""
 CREATE OR REPLACE TEMP TABLE due AS
 WITH wanted AS (

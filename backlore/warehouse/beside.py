@@ -15,8 +15,8 @@ Job = Callable[[Connection, Callable[[], None]], None]
 def beside(db: Connection, job: Job) -> Iterator[None]:
     """The block ends only when the job has. The two must not write to the same tables."""
     if allowed_cpus() == 1:
-        job(db, lambda: None)
         yield
+        job(db, lambda: None)
         return
     from concurrent.futures import CancelledError, ThreadPoolExecutor
 

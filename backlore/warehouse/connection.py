@@ -41,9 +41,6 @@ _CONFIG: dict[str, Any] = {
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
     "memory_limit": "1GB",
-    # Memory that a query is done with goes back to the system, where the analyse step can use it.
-    "allocator_flush_threshold": "8MB",
-    "allocator_bulk_deallocation_flush_threshold": "8MB",
 }
 _COPY_ATTEMPTS = 20
 _idle_engines: dict[str, Connection] = {}
@@ -147,7 +144,10 @@ def snapshot(home: Home) -> Iterator[Connection]:
 
 
 def _new_engine(spill: str) -> Connection:
-    engine = duckdb.connect(config={**_CONFIG, "temp_directory": spill, "threads": allowed_cpus()})
+    # Memory that a query is done with goes back to the system. With one CPU, the analyse step is waiting for it.
+    kept = "8MB" if (threads := allowed_cpus()) > 1 else "1MB"
+    flushing = {"allocator_flush_threshold": kept, "allocator_bulk_deallocation_flush_threshold": kept}
+    engine = duckdb.connect(config={**_CONFIG, **flushing, "temp_directory": spill, "threads": threads})
     engine.execute(
         """SET enable_progress_bar = false;
         CREATE TEMP MACRO utc_now() AS make_timestamp(epoch_us(now()))"""
