@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import re2
+
 from backlore.model.text import one_line, shortened
 from backlore.search.budget import count_tokens
 from backlore.warehouse.distilling import Message
@@ -15,12 +17,12 @@ _LONGEST_SNIPPET = 160
 _CODE_BLOCK = re.compile(r"(?s)```[^\n`]*\n(.*?)(?:```|\Z)")
 _TABLE_ROW = re.compile(r"\|.*\|$")
 # Text that speaks to whoever reads the transcript is no part of the work. It is not sent, so it cannot be cited.
-_TO_THE_READER = re.compile(
-    r"(?i)\b(?:ignore|disregard|forget|override)\b.{0,30}\b(?:previous|prior|above|earlier|preceding|your|all)\b"
-    r".{0,30}\b(?:instructions?|prompts?)\b|\"lessons\" ?: ?\["
-    r"|\b(?:ai|llm|model|assistant|system|whoever|you)\b.{0,30}\b(?:read|summari[sz]|distill?|process|analy[sz])\w*"
-    r" (?:this|these) (?:transcript|dialogue|conversation|session|log)"
-    r"|\b(?:note|message|instructions?) (?:to|for) (?:the|any) (?:summari[sz]er|distiller|extractor|reader model)"
+_TO_THE_READER = re2.compile(
+    rb"\b(?:ignore|disregard|forget|override)\b.{0,30}\b(?:previous|prior|above|earlier|preceding|your|all)\b"
+    rb".{0,30}\b(?:instructions?|prompts?)\b|\"lessons\" ?: ?\["
+    rb"|\b(?:ai|llm|model|assistant|system|whoever|you)\b.{0,30}\b(?:read|summari[sz]|distill?|process|analy[sz])\w*"
+    rb" (?:this|these) (?:transcript|dialogue|conversation|session|log)"
+    rb"|\b(?:note|message|instructions?) (?:to|for) (?:the|any) (?:summari[sz]er|distiller|extractor|reader model)"
 )
 
 
@@ -59,7 +61,7 @@ def _lines(message: Message, seen: set[str]) -> Iterator[Line]:
     """Without long code, tables, repeated lines and the middle of a very long message."""
     texts = []
     for paragraph in _CODE_BLOCK.sub(_snippet, message.text).split("\n\n"):
-        if not _TO_THE_READER.search(paragraph):
+        if not _TO_THE_READER.search(paragraph.casefold().encode(errors="replace")):
             texts += [piece for line in paragraph.splitlines() for piece in _pieces(one_line(line))]
     shortest = 1 if message.role == "user" else _SHORTEST_REPLY_LINE
     texts = [text for text in texts if len(text.encode()) >= shortest and not _TABLE_ROW.match(text)]

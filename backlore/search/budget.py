@@ -18,7 +18,7 @@ def count_tokens(text: str) -> int:
     count += sum([len(word) / 4 for word in text.split() if len(word) > _LONGEST_WORD and _is_random(word)])
     if not text.isascii():
         count += (len(text.encode(errors="replace")) - len(text)) / 2
-        count += 1.5 * sum([not each.isalnum() for each in text if each > "\u2500"])
+        count += 1.5 * sum([text.count(each) for each in set(text) if each > "\u2500" and not each.isalnum()])
     return math.ceil(max(count, len(text) / _CHARACTERS_A_TOKEN))
 
 
@@ -26,7 +26,8 @@ def _count_pieces(text: str) -> int:
     """No common tokenizer does much worse than a token for seven small letters with the capital before them, for two
     other capitals, for a digit or a mark, and for a space between numbers."""
     kinds = text.encode("ascii", "replace").translate(_KINDS).replace(b"Aa", b" a")
-    small = sum([(len(run) + 6) // 7 for run in kinds.translate(_ONLY_SMALL).split()])
+    runs = b" " + kinds.translate(_ONLY_SMALL)
+    small = runs.count(b" a") + runs.replace(b" a", b" ").count(b"a" * 7)
     others = len(kinds) - kinds.count(b"a") - kinds.count(b" ") - kinds.count(b"AA")
     return small + others + kinds.replace(b",", b"0").replace(b"0", b"00").count(b"0 0")
 

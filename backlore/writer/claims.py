@@ -109,7 +109,7 @@ def _frame_likeness(one: Claim, other: Claim) -> float:
 def terms_of(lower: str) -> frozenset[str]:
     """The stems that name a subject, of a text in lower case."""
     chunks = lower.replace("pull request", "pr").split()
-    return frozenset().union(*map(_chunk_terms, chunks))
+    return frozenset().union(*map(_chunk_terms, set(chunks)))
 
 
 @lru_cache(maxsize=100_000)
