@@ -23,6 +23,8 @@ from backlore.warehouse.connection import Connection, Row
 from backlore.warehouse.failures import recurring_errors
 from backlore.warehouse.history import activity_of, last_active_day, tables_of, totals_of
 from backlore.warehouse.outcomes import outcomes_of
+from backlore.warehouse.queries import held
+from backlore.warehouse.reporting import MUCH_ASKED
 from backlore.warehouse.usage import TOTAL, spending
 
 _NAME = "history"
@@ -37,7 +39,7 @@ class Written:
 
 
 def write_history(home: Home, selection: Selection, out: str | None = None, *, text: bool = True) -> Written:
-    with priced_snapshot(home) as db:
+    with priced_snapshot(home) as db, held(db, *MUCH_ASKED):
         quoter = Quoter(db) if text else None
         errors = recurring_errors(db, selection) if text else []
         period, activity = activity_of(db, selection)

@@ -25,9 +25,9 @@ from backlore.search.publish_lessons import publish_lessons
 from backlore.settings import Settings
 from backlore.warehouse.beside import beside
 from backlore.warehouse.connection import Connection, among, column, connect, get_state, locked, rows, set_state
-from backlore.warehouse.lessons import sightings_held
 from backlore.warehouse.memories import MEMORY_FIELDS
 from backlore.warehouse.projects import catalog_of
+from backlore.warehouse.queries import held
 from backlore.warehouse.thresholds import apply_thresholds
 
 _TOKEN = "token"  # a file in the index, and a row in the warehouse, that change together with each publication
@@ -87,7 +87,7 @@ def publish(
         _create(folder, recipe, db)
     with beside(db, partial(_publish_memories, folder, recipe, touched)):
         if lessons:
-            with sightings_held(db):
+            with held(db, "candidates", "stated_lessons"):
                 before_lessons()
                 publish_lessons(folder, recipe, db, touched)
     _write_catalog(home, db, generation)

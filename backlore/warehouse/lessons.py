@@ -1,7 +1,6 @@
 """Reads lessons from the warehouse."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -78,20 +77,6 @@ def withdrawn_texts(db: Connection) -> dict[str, list[str]]:
             GROUP BY s.session_id"""
         ).fetchall()
     )
-
-
-@contextmanager
-def sightings_held(db: Connection) -> Iterator[None]:
-    """Work out once what the views of lessons rest on, for a block that asks several of them and changes no memory.
-
-    A temporary table stands in for the view of its name, also inside other views.
-    """
-    db.execute(
-        """CREATE TEMP TABLE candidates AS SELECT * EXCLUDE (summary, tags, topics, files) FROM store.candidates;
-        CREATE TEMP TABLE stated_lessons AS FROM store.stated_lessons"""
-    )
-    yield
-    db.execute("DROP TABLE temp.candidates; DROP TABLE temp.stated_lessons")
 
 
 def has_decisions(db: Connection) -> bool:

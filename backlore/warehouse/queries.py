@@ -39,6 +39,17 @@ def staged(db: Connection, **tables: pa.Table) -> Iterator[None]:
         db.unregister(name)
 
 
+@contextmanager
+def held(db: Connection, *views: str) -> Iterator[None]:
+    """Work these views out once, in this order, for a block that asks much of them and changes nothing under them.
+
+    A temporary table stands in for the view of its name, also inside other views.
+    """
+    db.execute("; ".join(f"CREATE TEMP TABLE {view} AS FROM store.{view}" for view in views))
+    yield
+    db.execute("; ".join(f"DROP TABLE temp.{view}" for view in views))
+
+
 def insert(db: Connection, table: str, new_rows: Sequence[Row] | pa.Table) -> None:
     """Append in bulk, matching columns by name."""
     if not len(new_rows):

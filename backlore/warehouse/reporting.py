@@ -8,6 +8,8 @@ from backlore.model.selection import Selection
 from backlore.warehouse.connection import Connection
 from backlore.warehouse.selection import where
 
+# The views that a report reads again and again.
+MUCH_ASKED = ("candidates", "lesson_sightings", "known_lessons", "session_outcomes")
 _FIRST_SECOND = 1_420_070_400  # of 2015. Older commits are dated by the offset of that day.
 _WEEK = 7 * 86400
 

@@ -28,10 +28,12 @@ def digest(home: Home, selection: Selection, markdown: bool, as_json: bool) -> N
     from backlore.analysis.reports.pages import markdown_of
     from backlore.analysis.reports.quoting import Quoter
     from backlore.analytics.prices import priced_snapshot
+    from backlore.warehouse.queries import held
+    from backlore.warehouse.reporting import MUCH_ASKED
 
     before = time.time() if selection.before is None else selection.before
     since = before - _WEEK if selection.since is None else selection.since
-    with priced_snapshot(home) as db:
+    with priced_snapshot(home) as db, held(db, *MUCH_ASKED):
         found = digest_of(db, selection, since, before, Quoter(db)).as_json()
     if markdown:
         print_text(markdown_of("digest", {"changes": found}).strip())
