@@ -21,6 +21,7 @@ from backlore.analysis.text.vocabulary import LANGUAGE_OF_SUFFIX
 from backlore.analysis.usage.failures import failures_of
 from backlore.writer.batch import Derived
 
+_TEXT_AT_ONCE = 5 << 20  # bytes; working on it takes about twenty times as many
 _EXCERPT_CHARACTERS = 1500
 _MAX_OF_A_KIND = 12
 _MAX_TECHNOLOGY_TAGS = 4
@@ -35,6 +36,17 @@ _LESSONS = pl.Schema(
 
 def derive(sessions: pl.DataFrame, events: pl.DataFrame, analyser: Analyser) -> Derived:
     """`sessions` has `id`, `cwd` and `client_title`; `events` has the columns of the `events` table, in turn order."""
+    sizes = events.group_by("id").agg(size=pl.col("text").str.len_bytes().sum().cast(pl.Int64))
+    sized = sessions.join(sizes, on="id", how="left", maintain_order="left").fill_null(0)
+    groups = sized.with_columns(group=pl.col("size").cum_sum() // _TEXT_AT_ONCE).partition_by("group")
+    if len(groups) <= 1:
+        return _derived(sessions, events, analyser)
+    return Derived.joined(
+        [_derived(some, events.join(some, on="id", how="semi", maintain_order="left"), analyser) for some in groups]
+    )
+
+
+def _derived(sessions: pl.DataFrame, events: pl.DataFrame, analyser: Analyser) -> Derived:
     sentences = sentences_of(events)
     features = features_of(sessions, sentences)
     candidates = candidates_of(sentences, events)

@@ -22,6 +22,7 @@ from backlore.search.passages import Document, Passage, parts_of
 from backlore.search.scope import facets_of
 
 _PASSAGES_AT_ONCE = 2000
+_BYTES_READ_AHEAD = 8 << 20
 _WRITER_BYTES = 15_000_000  # the least that Tantivy takes
 
 
@@ -35,10 +36,11 @@ def create_index(folder: str, embedding_model: str) -> None:
 
 
 def read_ahead(events: pa.Table, embedding_model: str) -> None:
-    """Learn the words of events that are about to be indexed."""
-    is_said = pc.invert(pc.is_in(events["role"], pa.array(["tool", "usage"])))
+    """Learn the words of events that are about to be indexed. The first few megabytes have most of them."""
+    said = events["text"].filter(pc.invert(pc.is_in(events["role"], pa.array(["tool", "usage"]))))
+    is_early = pc.less(pc.cumulative_sum(pc.binary_length(said).cast(pa.int64())), _BYTES_READ_AHEAD)
     with suppress(BackloreError):  # the indexer will meet it too
-        lexicon_for(embedding_model).read_ahead(events["text"].filter(is_said))
+        lexicon_for(embedding_model).read_ahead(said.filter(is_early))
 
 
 class Indexer:

@@ -25,6 +25,13 @@ class Derived:
     found_lessons: pa.Table
     failures: pa.Table
 
+    @staticmethod
+    def joined(parts: Sequence[Derived]) -> Derived:
+        import pyarrow as pa
+
+        tables = zip(*(vars(part).values() for part in parts), strict=True)
+        return Derived(*(pa.concat_tables(each, promote_options="permissive") for each in tables))
+
     def save(self, db: Connection, ids: Collection[str], *, new: Collection[str] = ()) -> None:
         """Replace the derived rows of these memories. Those in `new` are known to have none."""
         for table, new_rows in vars(self).items():
@@ -47,12 +54,11 @@ def joined(batches: Sequence[Batch]) -> Batch:
 
     if len(batches) == 1:
         return batches[0]
-    derived = zip(*(vars(batch.derived).values() for batch in batches), strict=True)
     return Batch(
         [file for batch in batches for file in batch.files],
         [session for batch in batches for session in batch.sessions],
         pa.concat_tables(batch.events for batch in batches),
-        Derived(*(pa.concat_tables(tables, promote_options="permissive") for tables in derived)),
+        Derived.joined([batch.derived for batch in batches]),
         [subagent for batch in batches for subagent in batch.subagents],
         pa.concat_tables(batch.subagent_usage for batch in batches),
     )
