@@ -63,7 +63,18 @@ def history(repository: Path, commits: int, environment: dict[str, str], texts: 
     subprocess.run(command, input="".join(stream).encode(), env=environment, check=True)
 
 
-def exchange(chance: random.Random, session: str, number: int, output_bytes: int = 0) -> str:
+def repositories(home: Path, count: int, environment: dict[str, str]) -> None:
+    """Repositories of 200 commits, each with a Claude Code session that ran in it."""
+    chance = random.Random(count)
+    (folder := home / ".claude/projects/repositories").mkdir(parents=True)
+    for number in range(count):
+        history(repository := home / f"code/repository-{number}", 200, environment, [sentence(chance)])
+        (folder / f"{number}.jsonl").write_text(exchange(chance, f"session-{number}", 0, cwd=str(repository)))
+
+
+def exchange(
+    chance: random.Random, session: str, number: int, output_bytes: int = 0, cwd: str = "/code/generated"
+) -> str:
     """Claude Code lines for a prompt and its reply, with a tool call between them if it has output."""
     call = f"toolu_{session}{number}"
     contents = [("user", f"Why does the {sentence(chance)}?")]
@@ -76,7 +87,7 @@ def exchange(chance: random.Random, session: str, number: int, output_bytes: int
     contents.append(("assistant", [{"type": "text", "text": f"It fails because the {sentence(chance, 30)}."}]))
     return "".join(
         json.dumps({
-            "type": role, "uuid": f"{session}-{number}-{step}", "sessionId": session, "cwd": "/code/generated",
+            "type": role, "uuid": f"{session}-{number}-{step}", "sessionId": session, "cwd": cwd,
             "timestamp": f"{(datetime(2026, 12, 1) + timedelta(seconds=number * 9 + step)).isoformat()}Z",
             "message": {"role": role, "content": content},
         }) + "\n"

@@ -20,7 +20,7 @@ from backlore.home import Home
 from benchmarks import generate
 from benchmarks.commands import time_commands
 from benchmarks.corpus import PROGRAM, backlore, environment
-from benchmarks.timing import PeakMemory, median, seconds
+from benchmarks.timing import PeakMemory, median, medians, seconds
 
 PARTS = ("corpus", "tenfold", "commands", "extremes")
 PEER_SETTINGS = {
@@ -91,22 +91,33 @@ class Site:
         return elapsed, self.store_megabytes() - before
 
 
+def race(label, ours, theirs, repeats):
+    own, *peers = medians([ours, theirs] if theirs else [ours], repeats)
+    print(
+        f"  {label} {own:.3f} s", *(f"agentsview {each:.3f} s, {each / own:.2f} times that" for each in peers), sep="; "
+    )
+
+
+def rerun_with_repositories(site, peer):
+    shutil.rmtree(site.home / "code", ignore_errors=True)
+    shutil.rmtree(site.home / ".claude/projects/repositories", ignore_errors=True)
+    generate.repositories(site.home, 20, site.environment)
+    site.cold()
+    print(f"\n{site.name}: the corpus and {site.json('status')['commits']} commits in 20 repositories")
+    if peer:
+        site.peer(peer, cold=True)
+    race("rerun", partial(site.seconds, "backfill"), peer and partial(site.peer, peer, cold=False), 9)
+
+
 def compare(site, peer, repeats, captures):
     size = sum(path.stat().st_size for path in site.home.glob(".[cgp]*/**/*.json*")) / 1e6
     with PeakMemory() as memory:
         site.cold()  # also warms the disk cache
-    ours = median(site.cold, repeats)
-    counts = site.json("status")
+    counts, stored = site.json("status"), site.store_megabytes()
     print(f"\n{site.name}: {counts['sessions']} sessions, {size:.0f} MB")
-    stored = site.store_megabytes()
     print(f"  store {stored:.1f} MB ({stored / size:.1%}), peak memory {memory.megabytes:.0f} MB")
-    again = median(lambda: site.seconds("backfill"), 9)
-    print(f"  cold backfill {ours:.2f} s, rerun {again:.3f} s")
-    if peer:
-        theirs = median(lambda: site.peer(peer, cold=True), repeats)
-        theirs_again = median(lambda: site.peer(peer, cold=False), 9)
-        print(f"  agentsview cold {theirs:.2f} s, which is {theirs / ours:.2f} times ours")
-        print(f"  agentsview rerun {theirs_again:.3f} s, which is {theirs_again / again:.2f} times ours")
+    race("cold backfill", site.cold, peer and partial(site.peer, peer, cold=True), repeats)
+    race("rerun", partial(site.seconds, "backfill"), peer and partial(site.peer, peer, cold=False), 9)
     print(f"  on one core: {site.memory_on_one_core():.0f} MB at most")
     print("  import into an empty store {:.2f} s, cleanup {:.2f} s".format(*site.import_and_cleanup()))
     elapsed, growth = site.growth(captures)
@@ -115,18 +126,18 @@ def compare(site, peer, repeats, captures):
 
 def injection(site):
     [busiest] = site.json("sql", "SELECT cwd FROM sessions GROUP BY cwd ORDER BY count(*) DESC, cwd LIMIT 1")["data"]
-    bare = median(lambda: seconds([sys.executable, "-c", "pass"], site.environment), 41)
-    counts = site.json("status")
-    print(f"\n{site.name}: {counts['sessions']} sessions, {counts['commits']} commits, {counts['memories']} memories")
-    print(f"  bare interpreter {bare * 1000:.1f} ms")
+    measures = {"bare interpreter": partial(seconds, [sys.executable, "-c", "pass"], site.environment)}
     for label, arguments, prompt in (
         ("the prompt hook on a task", ["inject-context-hook"], TASK),
         ("the prompt hook on a question", ["inject-context-hook"], QUESTION),
         ("inject-context", ["inject-context", QUESTION], ""),
     ):
         payload = json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": prompt, **busiest})
-        elapsed = median(partial(site.seconds, *arguments, stdin=payload), 41)
-        print(f"  {label} {elapsed * 1000:.1f} ms, {elapsed / bare:.2f} times that")
+        measures[label] = partial(site.seconds, *arguments, stdin=payload)
+    counts, times = site.json("status"), medians(measures.values(), 41)
+    print(f"\n{site.name}: {counts['sessions']} sessions, {counts['commits']} commits, {counts['memories']} memories")
+    for label, elapsed in zip(measures, times, strict=True):
+        print(f"  {label} {elapsed * 1000:.1f} ms, {elapsed / times[0]:.2f} bare starts")
 
 
 def add_commits(site, scratch):
@@ -147,8 +158,9 @@ def main(corpus, peer, scratch, only):
         scratch = scratch or Path(temporary)
         small = Site(scratch, "corpus", lambda home: generate.copies(corpus, home, 1))
         if "corpus" in only:
-            compare(small, peer, repeats=3, captures=50)
+            compare(small, peer, repeats=7, captures=50)
             injection(small)
+            rerun_with_repositories(Site(scratch, "repositories", lambda home: generate.copies(corpus, home, 1)), peer)
         if {"tenfold", "commands"} & set(only):
             large = Site(scratch, "tenfold", lambda home: generate.copies(corpus, home, 10))
         if "tenfold" in only:

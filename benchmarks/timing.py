@@ -28,6 +28,12 @@ def median(measure, repeats: int) -> float:
     return statistics.median(measure() for _ in range(repeats))
 
 
+def medians(measures, repeats: int) -> list[float]:
+    """They take turns, so that a busy moment of the machine slows them all alike."""
+    rounds = [[measure() for measure in measures] for _ in range(repeats)]
+    return list(map(statistics.median, zip(*rounds, strict=True)))
+
+
 class PeakMemory:
     """The largest sum, in MB, of the resident memory of all this process's descendants."""
 
