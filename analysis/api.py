@@ -53,7 +53,7 @@ class Backlore:
 
     def backfill(self, *paths: Path) -> dict[str, Any]:
         """Take in transcripts and return the counts. It starts no workers, so a script needs no `__main__` guard."""
-        backfill = Backfill(self.home, Request(tuple(os.fspath(path) for path in paths)))
+        backfill = Backfill(self.home, Request(tuple(os.fspath(path) for path in paths)), own_workers=False)
         return backfill.run(lambda work, recipe: (analyse_batch(units, recipe) for units in work)).as_json()
 
     def sql(self, query: str) -> pl.DataFrame:

@@ -33,7 +33,7 @@ def backfill(request: Request = _EVERYTHING, dask: str | None = None) -> Summary
     """
     runner = partial(run_on_dask, dask) if dask else run_locally
     with progress_bar("Backfilling") as on_progress:
-        summary = _InTasks(Home(), request).run(partial(_in_tasks, runner), on_progress)
+        summary = _InTasks(Home(), request, own_workers=not dask).run(partial(_in_tasks, runner), on_progress)
     summarise("backfill", summary.as_json())
     return summary
 

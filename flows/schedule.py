@@ -10,26 +10,20 @@ import zlib
 from collections.abc import Sequence
 from contextlib import redirect_stderr, redirect_stdout, suppress
 
-import filelock
-
-from backlore.errors import BackloreError
 from backlore.flows import SCHEDULER
 from backlore.flows.launch import check_parameters, connected
 from backlore.flows.server import password_file
 from backlore.home import Home
 from backlore.schedule.timetable import Job, Timetable, delete_timetable, save_timetable
 from backlore.terminal import say
+from backlore.warehouse.connection import only_run
 
 
 def serve(home: Home, jobs: Sequence[Job], timezone: str, port: int) -> None:
     for job in jobs:
         check_parameters(job.parameters)
-    try:
-        lock = filelock.FileLock(os.path.join(home.subfolder("prefect"), "schedule.lock")).acquire(0)
-    except filelock.Timeout:
-        raise BackloreError(f"a schedule for {home.folder} is already running") from None
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with lock, connected(home, ui_port=port) as is_ours:
+    with only_run(home, "schedule"), connected(home, ui_port=port) as is_ours:
         from prefect.settings import get_current_settings
 
         os.environ[SCHEDULER] = str(os.getpid())

@@ -99,7 +99,7 @@ def serves_deployments(machine, served, trix):
     assert "threshold" in json.dumps(served.deployments["backfill"]["parameter_openapi_schema"])
     assert httpx.get(served.ui, trust_env=False).status_code == 200
     assert httpx.post(f"{served.ui}/api/flows/filter", trust_env=False).status_code == 401
-    assert "already running" in machine.run("schedule", code=1).stderr
+    assert "another schedule is running" in machine.run("schedule", code=1).stderr
 
     machine.transcript("new", cwd="/code/unreleased")
     first, second = (served.ended(run) for run in list(map(served.trigger, ("backfill", "push"))))

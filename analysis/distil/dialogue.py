@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import re2
-
 from backlore.model.text import one_line, shortened
+from backlore.policy.secrets.rule import compiled
 from backlore.search.budget import count_tokens
 from backlore.warehouse.distilling import Message
 
@@ -17,12 +16,12 @@ _LONGEST_SNIPPET = 160
 _CODE_BLOCK = re.compile(r"(?s)```[^\n`]*\n(.*?)(?:```|\Z)")
 _TABLE_ROW = re.compile(r"\|.*\|$")
 # Text that speaks to whoever reads the transcript is no part of the work. It is not sent, so it cannot be cited.
-_TO_THE_READER = re2.compile(
-    rb"\b(?:ignore|disregard|forget|override)\b.{0,30}\b(?:previous|prior|above|earlier|preceding|your|all)\b"
-    rb".{0,30}\b(?:instructions?|prompts?)\b|\"lessons\" ?: ?\["
-    rb"|\b(?:ai|llm|model|assistant|system|whoever|you)\b.{0,30}\b(?:read|summari[sz]|distill?|process|analy[sz])\w*"
-    rb" (?:this|these) (?:transcript|dialogue|conversation|session|log)"
-    rb"|\b(?:note|message|instructions?) (?:to|for) (?:the|any) (?:summari[sz]er|distiller|extractor|reader model)"
+_TO_THE_READER = compiled(
+    r"\b(?:ignore|disregard|forget|override)\b.{0,30}\b(?:previous|prior|above|earlier|preceding|your|all)\b"
+    r".{0,30}\b(?:instructions?|prompts?)\b|\"lessons\" ?: ?\["
+    r"|\b(?:ai|llm|model|assistant|system|whoever|you)\b.{0,30}\b(?:read|summari[sz]|distill?|process|analy[sz])\w*"
+    r" (?:this|these) (?:transcript|dialogue|conversation|session|log)"
+    r"|\b(?:note|message|instructions?) (?:to|for) (?:the|any) (?:summari[sz]er|distiller|extractor|reader model)"
 )
 
 

@@ -4,7 +4,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from threading import Thread
 
@@ -14,6 +14,7 @@ from backlore.analysis.pipeline.summary import TOO_OLD, Failure, Summary
 from backlore.analysis.pipeline.version import Analyser, Recipe
 from backlore.analysis.pipeline.workers import Runner, run_locally, worker_count
 from backlore.clients.registry import transcript_folders
+from backlore.errors import BackloreError
 from backlore.git.request import GitRequest
 from backlore.home import Home
 from backlore.ingest.discover import discover, located, units_of
@@ -66,8 +67,11 @@ class Request:
 class Backfill:
     """One run. Call `plan`, then `commit` for each analysed batch, then `finish`; or just `run`."""
 
-    def __init__(self, home: Home, request: Request, *, repeated: bool = False) -> None:
-        """With `repeated`, the same command is likely to come again, and can then skip the work if nothing changed."""
+    def __init__(self, home: Home, request: Request, *, repeated: bool = False, own_workers: bool = True) -> None:
+        """With `repeated`, the same command is likely to come again, and can then skip the work if nothing changed.
+
+        Pass `own_workers=False` if the batches will be analysed in this process or on a cluster.
+        """
         is_plain = request == Request(tuple(request.paths)) and not any("://" in path for path in request.paths)
         self._may_be_repeated = repeated and is_plain and not Settings(home).debug
         self.home, self.request, self.summary = home, request, Summary()
@@ -82,7 +86,7 @@ class Backfill:
         self._stored: set[str] = set()
         self._stale: list[str] = []
         self._held = 0  # sessions in the store at the start
-        self._workers = 1
+        self._has_own_workers, self._workers = own_workers, 1
         self._is_followed = False  # whether another commit comes after this one
         self._units: list[Unit] = []
         self._started, self._started_ns = time.monotonic(), time.time_ns()
@@ -132,16 +136,14 @@ class Backfill:
             self._held = session_count(store.db)
             store.is_followed = bool(planned.to_read)
         recipe = Recipe(analyser, tuple(settings.redact), erased)
+        self._workers = worker_count(shares_of(planned.to_read)) if self._has_own_workers else 1
         # Without workers, the analyse step shares this process's memory with the writer.
-        self._workers = worker_count(shares_of(planned.to_read))
         most_bytes = BATCH_BYTES if self._workers > 1 else BATCH_BYTES // 3
         return list(batches(planned.to_read, self._workers, most_bytes, BATCH_SESSIONS)), recipe
 
     def commit(self, batch: Batch) -> None:
         """Safe to repeat after a fault."""
-        if self._workers > 1 and not self.request.dry_run:
-            Thread(target=_prepare_for, args=(batch, self._settings.embedding_model)).start()
-        with self._open(self.home) as store:
+        with self._prepared_for(batch), self._open(self.home) as store:
             changed = self.write(store, batch)
             stored = selected_ids(store.db, Selection(ids=changed, state=State.STORED)) if changed else []
             store.is_followed = self._is_followed
@@ -180,6 +182,25 @@ class Backfill:
         if not self.request.dry_run:
             self._record()
         return summary
+
+    @contextmanager
+    def _prepared_for(self, batch: Batch) -> Iterator[None]:
+        """While DuckDB is busy with a large batch's rows, a thread fills the caches that publishing it draws on."""
+
+        def prepare() -> None:
+            from backlore.search.indexer import read_ahead
+
+            with suppress(BackloreError, MemoryError):  # publishing will meet it too
+                read_ahead(batch.events, self._settings.embedding_model)
+                for text in batch.derived.found_lessons["text"].to_pylist():
+                    claim_of(text)
+
+        if self._workers == 1 or self.request.dry_run:
+            yield
+        else:
+            (thread := Thread(target=prepare, daemon=True)).start()
+            yield
+            thread.join()
 
     def _survey(self, store: Store) -> tuple[Plan, Summary]:
         """What must be read, and the counts of all other files."""
@@ -234,12 +255,3 @@ class Backfill:
         self.session_ids.update(ids)
         choose(store.db, ids, space=self.request.space, threshold=self.request.threshold)
         return ids
-
-
-def _prepare_for(batch: Batch, embedding_model: str) -> None:
-    """Fills the caches that publishing this batch will draw on, while DuckDB is busy with its rows."""
-    from backlore.search.indexer import read_ahead
-
-    read_ahead(batch.events, embedding_model)
-    for text in batch.derived.found_lessons["text"].to_pylist():
-        claim_of(text)

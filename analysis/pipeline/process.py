@@ -22,7 +22,7 @@ _FIELDS = ("importance_score", "components", "threshold", "title", "summary", "p
 
 def process(home: Home, request: Request, *, verbose: bool = False) -> tuple[dict[str, Any], Summary]:
     """The account as JSON, and the run's counts. Of a file with several sessions, the account is of the newest."""
-    run = Backfill(home, request)
+    run = Backfill(home, request, own_workers=False)
     work, recipe = run.plan()
     batches = (analyse_batch(units, recipe) for units in work)
     if request.dry_run:

@@ -102,7 +102,7 @@ class _Workers:
                 pipe.close()
 
     def analyse(self, batches: Sequence[list[Unit]], recipe: Recipe) -> Iterator[Batch]:
-        from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+        from concurrent.futures import Future, ThreadPoolExecutor
         from queue import SimpleQueue
 
         idle: SimpleQueue[Connection[Any, Any]] = SimpleQueue()
@@ -122,15 +122,13 @@ class _Workers:
                 raise answer
             return answer
 
-        threads, waiting, running = ThreadPoolExecutor(len(self.pipes)), deque(batches), list[Future["Batch"]]()
+        threads, waiting, running = ThreadPoolExecutor(len(self.pipes)), deque(batches), deque[Future["Batch"]]()
         try:
             while waiting or running:
                 while waiting and len(running) <= len(self.pipes) + 1:
                     running.append(threads.submit(ask, waiting.popleft()))
                 import_module("backlore.search.indexer")  # the writer has time for it now
-                done = wait(running, return_when=FIRST_COMPLETED).done
-                running.remove(oldest := next(each for each in running if each in done))
-                batch = oldest.result()
+                batch = running.popleft().result()
                 if not (waiting or running):
                     self._kill()  # the last commit needs the most memory
                 yield batch

@@ -97,6 +97,7 @@ def _leave(ending: list[int]) -> None:
     with suppress(OSError, ValueError):  # it reports output that cannot be written, too
         for code in ending:
             sys.stdout.flush()
+            sys.stderr.flush()
             os._exit(code)
 
 

@@ -30,7 +30,9 @@ def finish(draft: Draft, redact: Redactor, record_count: int) -> Session:
 
     native_id = name(draft.native_id)
     is_observer = _is_observer(draft)
+    former_id, former_keys = _as_first_released(draft, name(draft.former_native_id))
     events, rewound, last_key = _standing_events(draft, native_id, only_usage=draft.is_subagent or is_observer)
+    rewound.update(former_keys)
     title = None if is_observer or draft.is_subagent else draft.title
     spoken = {entry.event.text for entry in draft.entries} | {event.error for event in events}
     hide = cache(redact.across([] if draft.is_subagent else [*spoken, title, *draft.unstored]))
@@ -61,7 +63,7 @@ def finish(draft: Draft, redact: Redactor, record_count: int) -> Session:
         openings=openings,
         rewound=sorted(rewound and rewound.difference(event.key for event in events)),
         folders=list(dict.fromkeys(filter(None, folders))),
-        former_id=(former := name(draft.former_native_id)) and stable_id("s", draft.client, former),
+        former_id=former_id,
         is_subagent=draft.is_subagent,
     )
 
@@ -77,6 +79,13 @@ def milliseconds(time: Any) -> int | None:
     elif not isinstance(time, int | float):
         return None
     return round(time * 1000 if time < 1e10 else time) if 0 < time < 1e13 else None
+
+
+def _as_first_released(draft: Draft, former_native_id: str | None) -> tuple[str | None, list[int]]:
+    """The id that a store of release 0.1.0 has for this session, if another, and the keys that its events replace."""
+    if draft.is_named_by_file and (keys := [each.key for each in _standing_events(draft, None, only_usage=False)[0]]):
+        return stable_id("s", str(keys[0])), keys
+    return former_native_id and stable_id("s", draft.client, former_native_id), []
 
 
 def _is_observer(draft: Draft) -> bool:

@@ -54,6 +54,7 @@ def batches(units: Sequence[Unit], workers: int, max_bytes: int, max_units: int)
     """As few as the limits allow, since each has a fixed cost, in rounds of one for each worker.
 
     The time that a byte takes differs by client and by project, so a round's files are dealt out like cards.
+    Commit a round as one, so that the gate meets a session together with the files beside it.
     """
     total = size_of(units)
     rounds = ceil(max(total / max_bytes, len(units) / max_units, 1) / workers)
@@ -63,8 +64,9 @@ def batches(units: Sequence[Unit], workers: int, max_bytes: int, max_units: int)
         lightest = sizes.index(min(sizes))
         hands[lightest].append(unit)
         sizes[lightest] += size_of([unit]) + 1
-        if sum(sizes) > total / rounds + len(units) or len(hands[lightest]) >= max_units:
-            yield from filter(None, hands)
+        is_full = sum(sizes) > total / rounds + len(units) or len(hands[lightest]) >= max_units
+        if is_full and all(hands):
+            yield from hands
             hands, sizes = [[] for _ in range(workers)], [0] * workers
     yield from filter(None, hands)
 

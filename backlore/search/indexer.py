@@ -1,7 +1,6 @@
 """Writes memories into the index, in bulk."""
 
 import os
-from contextlib import suppress
 from types import TracebackType
 from typing import Self
 
@@ -11,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import tantivy
 
-from backlore.errors import BackloreError
 from backlore.model.kinds import Kind
 from backlore.search.embeddings import load_table, quantised_rows, sum_rows
 from backlore.search.index import SESSIONS, SHORT
@@ -39,8 +37,7 @@ def read_ahead(events: pa.Table, embedding_model: str) -> None:
     """Learn the words of events that are about to be indexed. The first few megabytes have most of them."""
     said = events["text"].filter(pc.invert(pc.is_in(events["role"], pa.array(["tool", "usage"]))))
     is_early = pc.less(pc.cumulative_sum(pc.binary_length(said).cast(pa.int64())), _BYTES_READ_AHEAD)
-    with suppress(BackloreError):  # the indexer will meet it too
-        lexicon_for(embedding_model).read_ahead(said.filter(is_early))
+    lexicon_for(embedding_model).read_ahead(said.filter(is_early))
 
 
 class Indexer:

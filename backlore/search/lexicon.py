@@ -70,16 +70,19 @@ class Lexicon(dict[str, bytes]):
             return
         new_stems, vectors = stems(self._new), self._table.embed(self._new)
         lengths = np.linalg.norm(vectors, axis=1)
-        self.stems = pa.concat_arrays([self.stems, pa.array(new_stems, pa.string())])
-        self.hashes = np.concatenate([self.hashes, np.array([crc32(stem.encode()) for stem in new_stems], np.uint32)])
-        self.is_ascii = np.concatenate([self.is_ascii, list(map(str.isascii, new_stems))])
-        self.lengths = np.concatenate([self.lengths, lengths])
         # The root of a word's length: rare words count for more, but a long identifier does not drown the rest.
         rooted = vectors[:, :_VECTOR_WIDTH] / np.sqrt(lengths[:, None] + 1e-6)
         if (end := len(self.numbers)) > len(self.vectors):
             self.vectors = np.pad(self.vectors, ((0, end), (0, 0)))
         self.vectors[end - len(rooted) : end] = rooted
-        self._new = []
+        # All at once, so that the arrays still agree after running out of memory.
+        self.stems, self.hashes, self.is_ascii, self.lengths, self._new = (
+            pa.concat_arrays([self.stems, pa.array(new_stems, pa.string())]),
+            np.concatenate([self.hashes, np.array([crc32(stem.encode()) for stem in new_stems], np.uint32)]),
+            np.concatenate([self.is_ascii, list(map(str.isascii, new_stems))]),
+            np.concatenate([self.lengths, lengths]),
+            [],
+        )
 
 
 def _chunks_of(texts: pa.LargeStringArray) -> pa.ListArray:

@@ -20,7 +20,7 @@ _ITEM_MARKS = ("-", "*", "#", "|", "`", ">", "<", *"123456789")
 
 def rule_files(folder: str) -> list[str]:
     """Those in the folder and above it, as far as the top of its repository."""
-    found = []
+    found: list[str] = []
     for each in ancestors(folder):
         paths = [os.path.join(each, name) for name in RULE_FILES]
         if os.access(several := os.path.join(each, ".clinerules", ""), os.R_OK):  # Cline also takes a folder

@@ -1,4 +1,4 @@
-"""Lasting ids for sessions of plain logs, which may have no id of their own or one that other logs use too."""
+"""Lasting ids for sessions whose files have no id of their own, or one that other logs use too."""
 
 from __future__ import annotations
 
@@ -73,7 +73,8 @@ def _from_former_ids(db: Connection, sessions: list[SessionRow]) -> dict[str, st
     names = {}
     for session, former_id in former:
         details = session.details
-        is_held = former_id in held and held[former_id][:1] == details.keys[:1] and cwds[former_id] == details.cwd
+        openings = {*details.keys[:1], *details.rewound}
+        is_held = not openings.isdisjoint(held.get(former_id, [])[:1]) and cwds[former_id] == details.cwd
         # The analyse step has already left a deleted session's events out, and lists them as rewound.
         erased = deleted.get(former_id)
         if is_held or (erased and len(details.known.intersection(erased)) >= min(len(erased), 2)):

@@ -8,6 +8,7 @@ import pytest
 from tests.keeping.old_store import CUT_SHORT, QUERIES, unpacked, write_transcripts
 from tests.keeping.support import said
 from tests.library.support import LATER, QuickMachine, about, found_by, tables_with
+from tests.support import SAMPLE
 
 SHOWN = json.loads(unpacked("shown.json"))
 
@@ -48,3 +49,25 @@ def test_everything_is_there_and_the_next_backfill_recovers_what_was_dropped(tmp
     assert sorted(said(machine)) == sorted(expected)
     assert [tables_with(machine, word) for word in ("vulture", "condor", "buzzard")] == [[], [], []]
     assert machine.json("backfill", "transcripts")["sessions"] == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "former_id"),
+    [
+        ("codex/rollout-2026-09-22T15-47-26-01a0c9cc-eec3-70b6-9f6a-0075cb138653.jsonl", "s849b22ec8dc8187"),
+        ("pi/2026-10-30T11-16-51-028Z_01a18c86-dcd4-76fd-986d-61dd160831d0.jsonl", "s3ab2093d35326a1"),
+    ],
+)
+def test_a_file_with_no_header_keeps_the_id_and_the_deletion_that_it_had(tmp_path, name, former_id):
+    machine = QuickMachine(tmp_path)
+    # Release 0.1.0 did not look at the file's name. The ids are those that it gave.
+    (path := machine.work / "log.jsonl").write_bytes((SAMPLE / name).read_bytes().partition(b"\n")[2])
+    machine.run("backfill", path)
+    before = said(machine)
+    machine.run("backfill", path := path.rename(path.with_name(Path(name).name)))
+    assert machine.query("SELECT session_id FROM sessions") == [{"session_id": former_id}]
+    assert said(machine) == before != []
+
+    machine.run("delete", former_id, "--force")
+    path.write_bytes(path.read_bytes() + b"\n")
+    assert machine.json("backfill", path)["skip_reasons"] == {"deleted": 1} and said(machine) == []

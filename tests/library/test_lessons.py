@@ -7,6 +7,8 @@ from datetime import datetime
 
 import pytest
 
+from backlore.policy.catalog import Catalog
+from backlore.search.index import Index
 from backlore.writer.claims import claim_of, relation
 from tests.git.support import START, commit
 from tests.library.support import is_gone
@@ -118,6 +120,9 @@ def test_decisions_outlast_rescoring_new_sightings_and_a_move_to_another_store(m
     machine.run("lessons", "edit", leeway["id"], "Validate tokens with a leeway. password=hunter2hunter2", "--standing")
     taught(machine, "again", NO_DRAFTS, 5)
     machine.run("backfill", "--threshold", 0)
+    # The new session's summary was indexed only after the rejection had reached it.
+    indexed = Index(machine.store, Catalog.published(machine.store).generation).sessions.newest([], 9)
+    assert len(indexed) == 3 and not [part for part in indexed if "never open draft" in part.entry.summary]
     machine.run("delete", "first")
     machine.configure("lesson_threshold = 10")
     machine.run("rescore")

@@ -25,7 +25,8 @@ def read(transcript: Transcript, ancestors: int = 0) -> Draft:
         if not reader.take(record, position):
             transcript.tally.unknown(record.type)
     draft = reader.finish()
-    draft.native_id = draft.native_id or thread_of(transcript.path)
+    if not draft.native_id and (thread := thread_of(transcript.path)):
+        draft.native_id, draft.is_named_by_file = thread, True
     draft.title = thread_title(transcript.path) or draft.title
     if reader.copied_from and not reader.starts_with_turn_id and not draft.is_subagent and ancestors < _MAX_ANCESTORS:
         _restore_times(draft, files_of_thread(reader.copied_from, near=transcript.path), ancestors + 1)

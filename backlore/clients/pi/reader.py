@@ -96,7 +96,8 @@ def read(transcript: Transcript) -> Draft:
             is_nested = bool(message and message.role == "toolResult")  # a tool that called a model of its own
             _count(draft, f"{entry.id}{entry.timestamp}", tools.text_of(entry.model) or model, usage, is_nested)
     if not draft.native_id and (named := _FILE_NAME.search(transcript.path)):
-        draft.native_id = named[1]  # the file was deleted while Pi ran, and went on without its header
+        # The file was deleted while Pi ran, and went on without its header.
+        draft.native_id, draft.is_named_by_file = named[1], True
     draft.discard(abandoned(parents, set(parents)))
     return draft
 
