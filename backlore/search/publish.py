@@ -32,6 +32,7 @@ from backlore.warehouse.thresholds import apply_thresholds
 
 _TOKEN = "token"  # a file in the index, and a row in the warehouse, that change together with each publication
 _SESSIONS_AT_ONCE, _OTHERS_FOR_A_SESSION = 100, 25
+_BATCHES_IN_A_SCAN = 30
 _DUE = f"""
 CREATE OR REPLACE TEMP TABLE due AS
 WITH wanted AS (
@@ -168,7 +169,7 @@ def _publish_memories(
     set_state(db, "index_token", token)
     db.execute("DELETE FROM published WHERE id IN (SELECT id FROM due)")
     db.execute("INSERT INTO published SELECT id, fingerprint FROM due WHERE fingerprint IS NOT NULL")
-    db.execute("DROP TABLE due")
+    db.execute("DROP TABLE due; DROP TABLE IF EXISTS due_messages")
     db.commit()
 
 
@@ -183,21 +184,33 @@ def _faults_reported() -> Iterator[None]:
 
 
 def _documents(db: Connection) -> Iterator[list[Document]]:
-    """The memories that are due, a few at a time."""
-    for batch in column(db, "SELECT DISTINCT batch FROM due WHERE fingerprint IS NOT NULL ORDER BY batch"):
-        chosen = f"(FROM due WHERE batch = {batch} AND fingerprint IS NOT NULL)"
-        memories = rows(db, f"FROM {chosen} JOIN (SELECT id, body FROM documents) USING (id) ORDER BY id")
-        messages = defaultdict(list)
-        for memory_id, *message in db.execute(
-            f"""SELECT id, turn, if(role = 'tool', 'error', role), coalesce(error, text) FROM own_events
-            WHERE id IN (SELECT id FROM {chosen})
-                AND (role NOT IN ('tool', 'usage') OR error IS NOT NULL) ORDER BY turn"""
-        ).fetchall():
-            messages[memory_id].append(message)
-        for memory in memories:
-            body = memory.pop("body")
-            memory["messages"] = [(0, memory["kind"], body)] if body else messages[memory["id"]]
-        yield list(map(Document, memories))
+    """The memories that are due, a few at a time. Finding their messages is a scan, so that is done for many."""
+    batches = column(db, "SELECT DISTINCT batch FROM due WHERE fingerprint IS NOT NULL ORDER BY batch")
+    for start in range(0, len(batches), _BATCHES_IN_A_SCAN):
+        some = batches[start : start + _BATCHES_IN_A_SCAN]
+        db.execute(
+            f"""CREATE OR REPLACE TEMP TABLE due_messages AS
+            SELECT batch, id, turn, if(role = 'tool', 'error', role) AS role, coalesce(error, text) AS text
+            FROM own_events JOIN (SELECT id, batch FROM due WHERE batch BETWEEN {some[0]} AND {some[-1]}) USING (id)
+            WHERE role NOT IN ('tool', 'usage') OR error IS NOT NULL"""
+        )
+        yield from (_documents_in(db, batch) for batch in some)
+
+
+def _documents_in(db: Connection, batch: int) -> list[Document]:
+    memories = rows(
+        db,
+        f"""FROM due JOIN (SELECT id, body FROM documents) USING (id)
+        WHERE batch = {batch} AND fingerprint IS NOT NULL ORDER BY id""",
+    )
+    messages = defaultdict(list)
+    query = f"SELECT id, turn, role, text FROM due_messages WHERE batch = {batch} ORDER BY turn"
+    for memory_id, *message in db.execute(query).fetchall():
+        messages[memory_id].append(message)
+    for memory in memories:
+        body = memory.pop("body")
+        memory["messages"] = [(0, memory["kind"], body)] if body else messages[memory["id"]]
+    return list(map(Document, memories))
 
 
 def _write_catalog(home: Home, db: Connection, generation: str) -> None:

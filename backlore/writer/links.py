@@ -35,14 +35,20 @@ WITH {_PLACED}, plans AS MATERIALIZED (
     FROM own_events JOIN session_projects USING (id) JOIN (
         SELECT id, min(turn) AS opening FROM events WHERE role IN ('user', 'assistant', 'plan') GROUP BY id
     ) USING (id) WHERE role = 'plan'
+), texts AS MATERIALIZED (
+    SELECT project_id, is_handed_over, heading, strlen(text) AS size, words(text) AS words, list(id) AS ids,
+        bool_or(is_changed) AS is_changed
+    FROM plans SEMI JOIN (FROM plans WHERE is_changed) USING (heading)
+    GROUP BY project_id, is_handed_over, heading, text
 ), pairs AS (
-    SELECT a.id AS planner, b.id AS implementer, words(a.text) AS written, words(b.text) AS given
-    FROM plans a JOIN plans b ON a.heading = b.heading AND a.project_id IS NOT DISTINCT FROM b.project_id
-    WHERE b.is_handed_over AND NOT a.is_handed_over AND a.id != b.id AND (a.is_changed OR b.is_changed)
-        AND strlen(a.text) / strlen(b.text) BETWEEN 0.7 AND 1.4
+    SELECT unnest(a.ids) AS planner, b.ids AS implementers
+    FROM texts a JOIN texts b ON a.heading = b.heading AND a.project_id IS NOT DISTINCT FROM b.project_id
+    WHERE b.is_handed_over AND NOT a.is_handed_over AND (a.is_changed OR b.is_changed)
+        AND a.size / b.size BETWEEN 0.7 AND 1.4
+        AND len(list_intersect(a.words, b.words)) >= 0.85 * greatest(len(a.words), len(b.words))
 ), alike AS (
-    SELECT planner, implementer FROM pairs
-    WHERE len(list_intersect(written, given)) >= 0.85 * greatest(len(written), len(given))
+    FROM (SELECT planner, unnest(implementers) AS implementer FROM pairs)
+    WHERE planner != implementer AND (planner {_IS_CHANGED} OR implementer {_IS_CHANGED})
 )
 SELECT planner, 'plan_for', implementer FROM alike UNION SELECT implementer, 'implements', planner FROM alike
 """
