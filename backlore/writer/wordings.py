@@ -10,6 +10,8 @@ from backlore.warehouse.lessons import has_decisions
 from backlore.writer.claims import claim_of, relation
 
 _MOST_NEIGHBOURS = 12
+# A term that many lessons have leads only to the shortest of them, or the work would grow with their square.
+_MOST_FOR_A_TERM, _WORDINGS_AT_ONCE = 128, 1500
 
 _CURRENT = """
 CREATE OR REPLACE TEMP TABLE current_wordings AS
@@ -19,15 +21,20 @@ SELECT wording, any_value(scope) AS scope, any_value(text) AS text,
     flatten(list([sighting_id] || coalesce(repeats, []))) AS names
 FROM stated_lessons GROUP BY wording"""
 
-# For each new wording, the others of its project that share half of its terms or most of what it refuses.
-_NEIGHBOURS = f"""
-WITH postings AS MATERIALIZED (
+_POSTINGS = f"""
+CREATE OR REPLACE TEMP TABLE postings AS
+SELECT *, row_number() OVER (PARTITION BY scope, term ORDER BY size, wording) <= {_MOST_FOR_A_TERM} AS is_reached FROM (
     SELECT wording, scope, unnest(terms) AS term, list_contains(refused, term) AS is_refused, len(terms) AS size,
         len(refused) AS refusals, wording IN (FROM new_wordings) AS is_new
     FROM lesson_wordings WHERE scope IN (SELECT scope FROM lesson_wordings SEMI JOIN new_wordings USING (wording))
-), pairs AS (
+) QUALIFY is_new OR is_reached"""
+
+# For some of the new wordings, the others of their project that share half of their terms or most of what they refuse.
+_NEIGHBOURS = f"""
+WITH pairs AS (
     SELECT a.wording AS one, b.wording AS other, count(*) / least(a.size, b.size) AS likeness
-    FROM postings a JOIN postings b USING (scope, term) WHERE a.is_new AND a.wording != b.wording
+    FROM postings a JOIN postings b USING (scope, term)
+    WHERE a.is_new AND a.wording % {{parts}} = {{part}} AND b.is_reached AND a.wording != b.wording
     GROUP BY a.wording, b.wording, a.size, b.size, a.refusals, b.refusals
     HAVING likeness >= 0.5 OR count_if(a.is_refused) >= greatest(0.6 * a.refusals, 1)
         OR count_if(b.is_refused) >= greatest(0.6 * b.refusals, 1)
@@ -73,7 +80,7 @@ def regroup(db: Connection) -> None:
             SELECT wording FROM current_wordings ANTI JOIN lesson_wordings USING (wording)"""
         )
         insert(db, "lesson_wordings", [_described(**row) for row in new])
-        _relate(db)
+        _relate(db, parts=1 + len(new) // _WORDINGS_AT_ONCE)
     if gone or new:
         _join(db)
     if has_decisions(db):
@@ -86,13 +93,16 @@ def _described(wording: int, scope: int, text: str) -> dict[str, object]:
     return {"wording": wording, "scope": scope, "terms": terms, "refused": refused}
 
 
-def _relate(db: Connection) -> None:
-    related = [
-        {"one": one, "other": other, "relation": found}
-        for one, other, first, second, both_direct in db.execute(_NEIGHBOURS).fetchall()
-        if (found := relation(claim_of(first), claim_of(second), both_direct=both_direct))
-    ]
-    insert(db, "wording_relations", related)
+def _relate(db: Connection, parts: int) -> None:
+    db.execute(_POSTINGS)
+    related = {
+        (one, other): {"one": one, "other": other, "relation": found}
+        for part in range(parts)
+        for one, other, first, second, directs in db.execute(_NEIGHBOURS.format(parts=parts, part=part)).fetchall()
+        if (found := relation(claim_of(first), claim_of(second), both_direct=directs))
+    }
+    insert(db, "wording_relations", list(related.values()))
+    db.execute("DROP TABLE postings")
 
 
 def _join(db: Connection) -> None:

@@ -10,6 +10,7 @@ import pytest
 from backlore.policy.catalog import Catalog
 from backlore.search.index import Index
 from backlore.writer.claims import claim_of, relation
+from benchmarks import generate
 from tests.git.support import START, commit
 from tests.library.support import is_gone
 from tests.support import PROGRAM, VALUABLE, press
@@ -138,6 +139,16 @@ def test_decisions_outlast_rescoring_new_sightings_and_a_move_to_another_store(m
     for route in (["list"], ["show", "again"], ["recall", "draft"], ["inject-context", "draft pull requests"]):
         assert "never open draft" not in machine.run(*route).stdout, route
     assert "Validate tokens" in briefing(machine)
+
+
+def test_a_rule_in_words_that_hundreds_of_lessons_have_is_still_overturned(machine):
+    generate.transcripts(machine.home, 400, 0)
+    taught(machine, "first", "From now on always use the cache for the upload queue.", 1, "/code/generated")
+    taught(machine, "second", "From now on never use the cache for the upload queue.", 2, "/code/generated")
+    machine.run("backfill")
+    assert machine.query("SELECT count(*) > 200 AS many FROM found_lessons WHERE text LIKE '%cache%'")[0]["many"]
+    rules = machine.query("SELECT status FROM known_lessons WHERE text LIKE 'From now on%' ORDER BY created_at")
+    assert [rule["status"] for rule in rules] == ["superseded", "suggested"]
 
 
 def test_superseding_by_hand_and_erasing(machine):
