@@ -38,7 +38,7 @@ WITH pairs AS (
     GROUP BY a.wording, b.wording, a.size, b.size, a.refusals, b.refusals
     HAVING likeness >= 0.5 OR count_if(a.is_refused) >= greatest(0.6 * a.refusals, 1)
         OR count_if(b.is_refused) >= greatest(0.6 * b.refusals, 1)
-    QUALIFY row_number() OVER (PARTITION BY one ORDER BY likeness DESC, other) <= {_MOST_NEIGHBOURS}
+    QUALIFY row_number() OVER (PARTITION BY one ORDER BY likeness DESC, b.size, other) <= {_MOST_NEIGHBOURS}
 )
 SELECT one, other, a.text, b.text, a.directs AND b.directs
 FROM (SELECT DISTINCT least(one, other) AS one, greatest(one, other) AS other FROM pairs)
