@@ -25,7 +25,7 @@ def seconds(command, environment, *, stdin="", cwd=None) -> float:
 
 
 def median(measure, repeats: int) -> float:
-    return statistics.median(measure() for _ in range(repeats))
+    return medians([measure], repeats)[0]
 
 
 def medians(measures, repeats: int) -> list[float]:

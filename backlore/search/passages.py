@@ -58,7 +58,7 @@ def _passages(messages: list[Passage]) -> Iterator[Passage]:
         # A reply that the user answered, or that ended the session, concludes; the others are running commentary.
         if role != "error" and next(following) != "assistant" and role == "assistant":
             role = CONCLUSION
-        for piece in _cut(text) if len(text) > PASSAGE_CHARACTERS else (text,):
+        for piece in _cut(text):
             if piece not in seen and not piece.isspace():
                 seen.add(piece)
                 yield turn, role, piece

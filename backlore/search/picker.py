@@ -83,7 +83,7 @@ class Picker:
             worth *= math.sqrt(_realness(lesson))  # a line that is no lesson at all costs the reader's trust too
             least = _LEAST_WORTH_OF_A_QUOTE if lesson.is_quote else _LEAST_WORTH_IF_WRITTEN
             bears_on = worth >= least and max(features["text"], features["around"], features["session"]) >= _BEARS_ON
-            if features["text"] >= _ANSWERS or (bears_on and not prompt.asks and not lesson.is_fix):
+            if features["text"] >= _ANSWERS or (bears_on and not lesson.is_fix):
                 worths.append((-worth, lesson.id, lesson))
         self._give([lesson for _, _, lesson in sorted(worths)], context, _PROMPT_LINES)
 
